@@ -1,0 +1,70 @@
+/* Fitting a model to a table, and reading the fit. */
+#ifndef WILKS_FIT_H
+#define WILKS_FIT_H
+
+#include <wilks/report.h>
+#include <wilks/table.h>
+
+typedef struct wilks_fit wilks_fit; /* read-only once made */
+
+/* A maximum on a boundary or at infinity is a finding, not a failure. */
+typedef enum wilks_outcome {
+    WILKS_OUTCOME_OK,
+    WILKS_OUTCOME_BOUNDARY,
+    WILKS_OUTCOME_NO_MLE,
+    WILKS_OUTCOME_NOT_CONVERGED,
+} wilks_outcome;
+
+typedef struct wilks_fit_options {
+    const char *weights;   /* a column of prior (inverse-variance) weights */
+    const char *freq;      /* a column saying how many times each row was observed */
+    size_t max_iterations; /* 0: the model's own limit */
+
+    /* wilks_glm */
+    const char *family;  /* NULL: "gaussian" */
+    const char *link;    /* NULL: the family's default */
+    const double *power; /* Tweedie's variance power */
+    double theta;        /* the negative binomial's size; 0: estimated */
+
+    /* wilks_nls and wilks_mle */
+    const char *start; /* "a=1,b=0.5"; NULL: the model chooses */
+
+    /* wilks_mle */
+    const char *method;      /* "newton" (the default), "scoring" or "moments" */
+    const char *information; /* for standard errors: "observed" (the default) or "expected" */
+    bool trace;              /* report the iterates */
+} wilks_fit_options;
+
+/* Each fits a kind of model to the complete rows of `table`. The caller frees `*out` with wilks_fit_free(). */
+WILKS_API wilks_status wilks_lm(const wilks_context *ctx, const char *formula, const wilks_table *table,
+                                const wilks_fit_options *options, wilks_fit **out, wilks_error *error);
+WILKS_API wilks_status wilks_glm(const wilks_context *ctx, const char *formula, const wilks_table *table,
+                                 const wilks_fit_options *options, wilks_fit **out, wilks_error *error);
+WILKS_API wilks_status wilks_nls(const wilks_context *ctx, const char *formula, const wilks_table *table,
+                                 const wilks_fit_options *options, wilks_fit **out, wilks_error *error);
+WILKS_API wilks_status wilks_mle(const wilks_context *ctx, const char *model, const wilks_table *table,
+                                 const wilks_fit_options *options, wilks_fit **out, wilks_error *error);
+WILKS_API void wilks_fit_free(wilks_fit *fit);
+
+WILKS_API wilks_outcome wilks_fit_outcome(const wilks_fit *fit);
+WILKS_API double wilks_fit_loglik(const wilks_fit *fit);
+
+/* The arrays have wilks_fit_size() entries and belong to the fit. An undefined entry is NaN. */
+WILKS_API size_t wilks_fit_size(const wilks_fit *fit);
+WILKS_API const char *const *wilks_fit_terms(const wilks_fit *fit);
+WILKS_API const double *wilks_fit_estimates(const wilks_fit *fit);
+WILKS_API const double *wilks_fit_std_errors(const wilks_fit *fit);
+
+/* Writes the size x size covariance of the estimates. */
+WILKS_API wilks_status wilks_fit_covariance(const wilks_context *ctx, const wilks_fit *fit, double *out,
+                                            wilks_error *error);
+
+typedef struct wilks_inference_options {
+    double level; /* of intervals; 0: 0.95 */
+} wilks_inference_options;
+
+/* Everything that the command prints. The caller frees `*out` with wilks_report_free(). */
+WILKS_API wilks_status wilks_fit_report(const wilks_context *ctx, const wilks_fit *fit,
+                                        const wilks_inference_options *options, wilks_report **out, wilks_error *error);
+
+#endif

@@ -1,0 +1,103 @@
+/* A model's variables, computed from a table's columns a chunk at a time.
+ *
+ * Making a frame surveys the data: it freezes factor levels and the constants of poly() and scale(), checks weights,
+ * refuses infinite values and counts the rows that lack a value. Passes then see only complete rows of positive
+ * weight. Every pass that a model makes over data is a wk_frame_fold(). */
+#ifndef WK_FRAME_FRAME_H
+#define WK_FRAME_FRAME_H
+
+#include "base/fold.h"
+#include "base/report.h"
+#include "table/table.h"
+
+struct wk_expr;
+
+typedef enum wk_variable_use {
+    WK_USE_ANY,    /* numbers, a factor or poly() */
+    WK_USE_NUMBER, /* one column of numbers; a logical is 0 or 1 */
+    WK_USE_FACTOR, /* as if inside factor() */
+} wk_variable_use;
+
+typedef struct wk_variable_request {
+    const struct wk_expr *expr; /* over columns alone; must outlive the frame */
+    wk_variable_use use;
+    bool allow_infinite;
+
+    bool fills_missing; /* `fill` stands in for a missing value, so that the row is kept */
+    double fill;
+} wk_variable_request;
+
+typedef struct wk_frame_request {
+    const char *source; /* the text that the expressions were parsed from, for messages */
+    const wk_variable_request *variables;
+    size_t count;
+    const char *weights, *freq; /* column names, or NULL */
+} wk_frame_request;
+
+typedef struct wk_variable {
+    const char *name; /* as R would print it */
+    bool is_factor;
+    size_t index, width; /* its place in wk_rows.codes, or its `width` places in wk_rows.numbers */
+    wilks_texts levels;  /* those that occur in complete rows */
+} wk_variable;
+
+/* Of one entry of wk_rows.numbers, over the rows in use. */
+typedef struct wk_summary {
+    double least, greatest;
+    double centre; /* a typical value: the median of a sample of rows */
+    bool integral;
+} wk_summary;
+
+typedef struct wk_frame {
+    const wilks_table *table;
+    const wk_variable *variables; /* in the order requested */
+    const wk_summary *summaries;
+    size_t variable_count, number_count, code_count;
+    size_t used, incomplete, weightless; /* rows */
+    double observations;                 /* `used`, or the sum of the frequencies */
+    double total_weight;
+    bool has_weights, has_freq;
+} wk_frame;
+
+/* The rows in use of one chunk. */
+typedef struct wk_rows {
+    size_t count;
+    const double *const *numbers;
+    const double *const *residues; /* in a precise pass, what rounding took from `numbers`; an entry may be NULL */
+    const int32_t *const *codes;
+    const double *weight;       /* prior weight times frequency; NULL: all 1 */
+    const double *prior, *freq; /* each NULL when not given */
+    size_t first;
+    const uint16_t *offsets; /* of each row from `first`; NULL when none was left out */
+} wk_rows;
+
+/* A row's index in the table. */
+static inline size_t wk_rows_index(const wk_rows *rows, size_t i) {
+    return rows->first + (rows->offsets ? rows->offsets[i] : i);
+}
+
+/* As wk_fold, over wk_rows. `accumulate` is never given an empty chunk. */
+typedef struct wk_pass {
+    const void *job;
+    size_t partial_size, scratch_size;
+    double row_cost;
+    size_t thinning; /* above 1: only about one row in this many, spread over the table */
+    bool precise;    /* fills wk_rows.residues */
+    void (*start)(const void *job, void *partial);
+    void (*merge)(const void *job, void *into, const void *next);
+    void (*prepare)(const void *job, void *scratch);
+    wilks_status (*accumulate)(const void *job, const wk_rows *rows, void *scratch, void *partial, wilks_error *error);
+} wk_pass;
+
+/* Keeps the table alive. Fails when no row is usable. */
+wilks_status wk_frame_new(const wilks_context *ctx, const wilks_table *table, const wk_frame_request *request,
+                          wk_frame **out, wilks_error *error);
+void wk_frame_free(wk_frame *frame);
+
+wilks_status wk_frame_fold(const wilks_context *ctx, const wk_frame *frame, const wk_pass *pass, void *total,
+                           wilks_error *error);
+
+/* Adds `n` and `dropped`, with notes on the rows left out and on what the reader did. */
+void wk_frame_report(const wk_frame *frame, wilks_report *report);
+
+#endif

@@ -1,0 +1,22 @@
+/* The two products that linear algebra here is built from. */
+#ifndef WK_NUMERIC_LINEAR_H
+#define WK_NUMERIC_LINEAR_H
+
+#include "base/context.h"
+
+/* Vectors of equal length, each contiguous, `stride` apart. */
+typedef struct wk_vectors {
+    const double *first;
+    size_t count, stride;
+} wk_vectors;
+
+struct wk_linear_kernels {
+    double (*dot)(size_t length, const double *x, const double *y);
+
+    /* Adds factor * a_i . b_j to out[i * stride + j]. With `lower`, only j <= i is sure to be done, and entries just
+     * above the diagonal may be touched. */
+    void (*products)(size_t length, double factor, wk_vectors a, wk_vectors b, bool lower, double *out, size_t stride);
+};
+WK_DECLARE_KERNELS(wk_linear_kernels);
+
+#endif

@@ -1,0 +1,121 @@
+/* Vectors for *.simd.c files, which are compiled once per instruction set. Kernels do not allocate, fail or start
+ * threads. SLEEF is wrapped here and nowhere else. */
+#ifndef WK_NUMERIC_SIMD_H
+#define WK_NUMERIC_SIMD_H
+
+#include "base/context.h"
+
+#include <math.h>
+#include <sleef.h>
+#include <string.h>
+
+#if defined __AVX512F__
+#include <immintrin.h>
+#define WK_LANES 8
+#define WK_SLEEF(name, accuracy) Sleef_##name##d8_##accuracy##avx512f
+#elif defined __AVX2__
+#include <immintrin.h>
+#define WK_LANES 4
+#define WK_SLEEF(name, accuracy) Sleef_##name##d4_##accuracy##avx2
+#else
+#define WK_LANES 2
+#define WK_SLEEF(name, accuracy) Sleef_##name##d2_##accuracy
+#endif
+
+#define WK_INLINE static inline __attribute__((always_inline, unused))
+
+typedef double vec __attribute__((vector_size(8 * WK_LANES)));
+typedef int64_t vmask __attribute__((vector_size(8 * WK_LANES))); /* from a comparison: all ones or all zeros */
+
+WK_INLINE vec vec_of(double x) { return x - (vec){0}; }
+
+WK_INLINE vec vec_load(const double *from) {
+    vec v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+WK_INLINE void vec_store(double *to, vec v) { memcpy(to, &v, sizeof v); }
+
+/* The first `count` lanes from memory, and `fill` in the rest. */
+WK_INLINE vec vec_load_some(const double *from, size_t count, double fill) {
+    if (count >= WK_LANES) return vec_load(from);
+    vec v = vec_of(fill);
+    for (size_t k = 0; k < count; k++) v[k] = from[k];
+    return v;
+}
+
+WK_INLINE void vec_store_some(double *to, size_t count, vec v) {
+    if (count >= WK_LANES)
+        vec_store(to, v);
+    else
+        for (size_t k = 0; k < count; k++) to[k] = v[k];
+}
+
+/* a * b + c, with one rounding where the processor can. */
+WK_INLINE vec vec_fma(vec a, vec b, vec c) {
+#if defined __AVX512F__
+    return _mm512_fmadd_pd(a, b, c);
+#elif defined __AVX2__
+    return _mm256_fmadd_pd(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
+WK_INLINE vec vec_select(vmask when, vec then, vec otherwise) {
+    return (vec)((when & (vmask)then) | (~when & (vmask)otherwise));
+}
+
+WK_INLINE bool vec_any(vmask mask) {
+#if defined __AVX512F__
+    return _mm512_movepi64_mask((__m512i)mask);
+#elif defined __AVX2__
+    return _mm256_movemask_pd((vec)mask);
+#else
+    return mask[0] | mask[1];
+#endif
+}
+
+WK_INLINE double vec_sum(vec v) {
+    _Pragma("GCC unroll 3") for (size_t half = WK_LANES / 2; half; half /= 2)
+        _Pragma("GCC unroll 4") for (size_t k = 0; k < half; k++) v[k] += v[k + half];
+    return v[0];
+}
+
+WK_INLINE vec vec_abs(vec v) { return (vec)((vmask)v & INT64_MAX); }
+WK_INLINE vec vec_min(vec a, vec b) { return vec_select(a < b, a, b); } /* b if either is NaN */
+WK_INLINE vec vec_max(vec a, vec b) { return vec_select(a > b, a, b); }
+
+WK_INLINE vec vec_sqrt(vec v) {
+#if defined __AVX512F__
+    return _mm512_sqrt_pd(v);
+#elif defined __AVX2__
+    return _mm256_sqrt_pd(v);
+#else
+    return (vec){sqrt(v[0]), sqrt(v[1])};
+#endif
+}
+
+/* SLEEF overflows early in exp and log1p; those lanes go to libm. */
+WK_INLINE vec vec_exp(vec v) {
+    vec out = WK_SLEEF(exp, u10)(v);
+    if (__builtin_expect(vec_any(v > 709), 0))
+        for (size_t k = 0; k < WK_LANES; k++) out[k] = v[k] > 709 ? exp(v[k]) : out[k];
+    return out;
+}
+
+WK_INLINE vec vec_log1p(vec v) {
+    vec out = WK_SLEEF(log1p, u10)(v);
+    if (__builtin_expect(vec_any(v > 1e300), 0))
+        for (size_t k = 0; k < WK_LANES; k++) out[k] = v[k] > 1e300 ? log(v[k]) : out[k];
+    return out;
+}
+
+WK_INLINE vec vec_log(vec v) { return WK_SLEEF(log, u35)(v); }
+WK_INLINE vec vec_expm1(vec v) { return WK_SLEEF(expm1, u10)(v); }
+WK_INLINE vec vec_pow(vec a, vec b) { return WK_SLEEF(pow, u10)(a, b); }
+WK_INLINE vec vec_erfc(vec v) { return WK_SLEEF(erfc, u15)(v); }
+WK_INLINE vec vec_atan2(vec y, vec x) { return WK_SLEEF(atan2, u10)(y, x); }
+
+#endif
