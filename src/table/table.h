@@ -48,6 +48,15 @@ wilks_table *wk_table_retain(const wilks_table *table);
 /* Copies the struct and the name; everything else that it points to must last as long as the table. */
 wilks_status wk_table_add(wilks_table *table, const wk_column *column, wilks_error *error);
 
+/* Adds a sentence to the table's notes. A failure sets the arena's `failed`. */
+void wk_table_note(wilks_table *table, const char *format, ...) WK_PRINTF(2);
+
+/* FALSE and TRUE. */
+wilks_texts wk_logical_levels(void);
+
+/* Fails unless a new column may take this name. */
+wilks_status wk_table_check_name(const wilks_table *table, const char *name, wilks_error *error);
+
 /* The column with exactly this name, or else the only one that differs just in letter case; NULL if there is none. */
 const wk_column *wk_table_match(const wilks_table *table, const char *name);
 

@@ -1,0 +1,41 @@
+/* The options that say where a command's data are and how to read them. */
+#include "command/command.h"
+
+#define READ(field) offsetof(wk_input, read.field)
+
+const wilks_option wk_input_options[] = {
+    {"file", "FILE", "the data: delimited text (also .gz, .zst), xlsx, Stata, SPSS or SAS; - is standard input",
+     WILKS_OPTION_PATHS, WILKS_POSITIONAL, offsetof(wk_input, files)},
+    {"sep", "CHAR", "the separator: a character, tab or space (default: found from the file)", WILKS_OPTION_TEXT, 0,
+     READ(sep)},
+    {"decimal", "CHAR", "the decimal mark: . or ,", WILKS_OPTION_TEXT, 0, READ(decimal)},
+    {"thousands", "CHAR", "the mark between groups of digits: , . ' or space", WILKS_OPTION_TEXT, 0, READ(thousands)},
+    {"strip", "SIGN", "a sign to remove from numbers, such as $ or %", WILKS_OPTION_TEXTS, 0, READ(strip)},
+    {"missing", "TEXT", "another spelling of a missing value", WILKS_OPTION_TEXTS, 0, READ(missing)},
+    {"text", "COL", "keep a column as text, just as written", WILKS_OPTION_TEXTS, 0, READ(text)},
+    {"skip", "N", "skip N lines above the header", WILKS_OPTION_COUNT, 0, READ(skip)},
+    {"skip-after", "N", "leave out N rows just below the header, such as units", WILKS_OPTION_COUNT, 0,
+     READ(skip_after)},
+    {"skip-last", "N", "leave out the last N rows, such as totals", WILKS_OPTION_COUNT, 0, READ(skip_last)},
+    {"no-header", NULL, "the first row is data; the columns are V1, V2, ...", WILKS_OPTION_FLAG, 0, READ(no_header)},
+    {"names", "A,B,...", "column names to use in place of the file's", WILKS_OPTION_TEXT, 0, READ(names)},
+    {"fill", NULL, "take the absent cells of a short row as missing", WILKS_OPTION_FLAG, 0, READ(fill)},
+    {"keep-totals", NULL, "take a row that looks like totals as data", WILKS_OPTION_FLAG, 0, READ(keep_totals)},
+    {"encoding", "NAME", "the text's encoding, such as CP1252 or UTF-16 (default: UTF-8)", WILKS_OPTION_TEXT, 0,
+     READ(encoding)},
+    {"sheet", "NAME", "the sheet of a workbook, by name or number", WILKS_OPTION_TEXT, 0, READ(sheet)},
+    {"memory", "SIZE", "memory to stay within, such as 512M; more data go to a temporary file (default: half of all)",
+     WILKS_OPTION_TEXT, 0, READ(memory)},
+    {0},
+};
+
+wilks_status wk_input_load(const wilks_context *ctx, const wilks_call *call, const wk_input *input, wilks_texts wanted,
+                           wilks_table **out, wilks_error *error) {
+    *out = NULL;
+    if (call->provider) return call->provider(call->provider_user, wanted, out, error);
+    if (!input->files.count)
+        return wk_fail(error, WILKS_ERR_ARGUMENT, "no data are given; name a FILE, or - for standard input");
+    wilks_read_options options = input->read;
+    options.columns = wanted;
+    return wilks_table_read_files(ctx, input->files, &options, out, error);
+}

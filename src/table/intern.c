@@ -1,0 +1,116 @@
+#include "table/intern.h"
+
+#include <stdlib.h>
+#include <utf8proc.h>
+
+enum { FIRST_SLOTS = 64, SPARSE_UP_TO = 4096, TEXT_BLOCK = 2048 };
+
+/* A small set is kept sparse, so that a look-up seldom takes a second probe. */
+static size_t capacity(size_t slots) { return slots <= SPARSE_UP_TO ? slots / 8 : slots / 2; }
+
+static bool grow(wk_intern *set) {
+    wk_intern_slot *old = set->slots;
+    const size_t old_size = old ? set->mask + 1 : 0, size = old ? 2 * old_size : FIRST_SLOTS;
+    const char **texts = capacity(size) <= INT32_MAX ? realloc(set->texts, capacity(size) * sizeof *texts) : NULL;
+    if (!texts) return false;
+    set->texts = texts;
+    wk_intern_slot *slots = calloc(size, sizeof *slots);
+    if (!slots) return false;
+    set->slots = slots;
+    set->mask = size - 1;
+    for (size_t i = 0; i < old_size; i++)
+        if (old[i].number) *wk_intern_probe(set, texts[old[i].number - 1], old[i]) = old[i];
+    free(old);
+    return true;
+}
+
+static const char *keep(wk_intern *set, const char *text, size_t length) {
+    if (length >= set->room) {
+        const size_t room = length + TEXT_BLOCK + set->bytes / 8;
+        char *block = wk_new(&set->arena, char, room);
+        if (!block) return NULL;
+        set->next = block, set->room = room;
+    }
+    char *copy = set->next;
+    if (length) memcpy(copy, text, length);
+    set->next += length + 1, set->room -= length + 1, set->bytes += length + 1;
+    return copy;
+}
+
+int32_t wk_intern_add(wk_intern *set, const char *text, size_t length) {
+    if (length >= UINT32_MAX || ((!set->slots || set->count == capacity(set->mask + 1)) && !grow(set))) return -1;
+    wk_intern_slot key = wk_intern_key(text, length), *slot = wk_intern_probe(set, text, key);
+    if (!slot->number) {
+        if (!(set->texts[set->count] = keep(set, text, length))) return -1;
+        key.number = (uint32_t)++set->count;
+        *slot = key;
+    }
+    return (int32_t)slot->number - 1;
+}
+
+void wk_intern_free(wk_intern *set) {
+    free(set->slots);
+    free(set->texts);
+    wk_arena_free(&set->arena);
+    *set = (wk_intern){0};
+}
+
+const char *wk_composed(wk_arena *arena, const char *text) {
+    const char *at = text;
+    while (*at && !(*at & 0x80)) at++;
+    if (!*at) return text;
+    utf8proc_uint8_t *composed = NULL;
+    const utf8proc_ssize_t length = utf8proc_map((const utf8proc_uint8_t *)text, 0, &composed,
+                                                 UTF8PROC_NULLTERM | UTF8PROC_STABLE | UTF8PROC_COMPOSE);
+    arena->failed |= length == UTF8PROC_ERROR_NOMEM;
+    if (length < 0) return NULL;
+    if (strcmp(text, (const char *)composed) != 0) text = wk_arena_text(arena, (const char *)composed, (size_t)length);
+    free(composed);
+    return text;
+}
+
+typedef struct entry {
+    uint64_t prefix; /* orders as the first 8 bytes do, which spares most comparisons a cache miss */
+    const char *text;
+    size_t code;
+} entry;
+
+static int by_bytes(const void *a, const void *b) {
+    const entry *x = a, *y = b;
+    return x->prefix != y->prefix ? (x->prefix < y->prefix ? -1 : 1) : strcmp(x->text, y->text);
+}
+
+static wilks_status sort(const wk_intern *set, const char *name, wk_arena *arena, entry *entries, wilks_error *error) {
+    for (size_t code = 0; code < set->count; code++) {
+        const char *text = wk_composed(arena, set->texts[code]);
+        if (arena->failed) return wk_out_of_memory(error);
+        if (!text) return wk_fail(error, WILKS_ERR_DATA, "column \"%s\" holds text that is not valid UTF-8", name);
+        entries[code] = (entry){.text = text, .code = code};
+        for (int shift = 56; shift >= 0 && *text; shift -= 8)
+            entries[code].prefix |= (uint64_t)(uint8_t)*text++ << shift;
+    }
+    qsort(entries, set->count, sizeof *entries, by_bytes);
+    return WILKS_OK;
+}
+
+wilks_status wk_intern_levels(wk_intern *set, const char *name, wk_arena *arena, wilks_texts *levels, int32_t **recode,
+                              wilks_error *error) {
+    free(set->slots);
+    set->slots = NULL;
+    wk_arena_adopt(arena, &set->arena);
+    entry *entries = malloc((set->count + 1) * sizeof *entries);
+    const char **items = wk_new(arena, const char *, set->count);
+    int32_t *codes = malloc((set->count + 1) * sizeof *codes);
+    const wilks_status status =
+        entries && items && codes ? sort(set, name, arena, entries, error) : wk_out_of_memory(error);
+    *levels = (wilks_texts){items, 0};
+    for (size_t i = 0; !status && i < set->count; i++) {
+        if (!i || by_bytes(&entries[i - 1], &entries[i])) items[levels->count++] = entries[i].text;
+        codes[entries[i].code] = (int32_t)levels->count - 1;
+    }
+    free(entries);
+    wk_intern_free(set);
+    if (status) free(codes);
+    *recode = status ? NULL : codes;
+    return status;
+}

@@ -1,0 +1,83 @@
+/* Distinct strings, numbered in order of first appearance. Start from `wk_intern set = {0}`. */
+#ifndef WK_TABLE_INTERN_H
+#define WK_TABLE_INTERN_H
+
+#include "base/arena.h"
+
+#include <string.h>
+
+/* A string of up to 16 bytes is told from all others by its length and its two ends. */
+typedef struct wk_intern_slot {
+    uint64_t head, tail;
+    uint32_t length;
+    uint32_t number; /* the code plus 1; 0 in an empty slot */
+} wk_intern_slot;
+
+typedef struct wk_intern {
+    wk_intern_slot *slots;
+    size_t mask, count;
+    const char **texts; /* by code; terminated, and kept in `arena` */
+    size_t bytes;       /* of all the texts */
+    char *next;
+    size_t room;
+    wk_arena arena;
+} wk_intern;
+
+static inline uint64_t wk_load_bytes(const char *at, size_t count) {
+    uint64_t word = 0;
+    memcpy(&word, at, count);
+    return word;
+}
+
+static inline wk_intern_slot wk_intern_key(const char *text, size_t length) {
+    wk_intern_slot key = {.length = (uint32_t)length};
+    if (length >= 8) {
+        key.head = wk_load_bytes(text, 8), key.tail = wk_load_bytes(text + length - 8, 8);
+    } else if (length >= 4) {
+        key.head = wk_load_bytes(text, 4), key.tail = wk_load_bytes(text + length - 4, 4);
+    } else if (length) {
+        key.head = wk_load_bytes(text, 1) | wk_load_bytes(text + length / 2, 1) << 8;
+        key.tail = wk_load_bytes(text + length - 1, 1);
+    }
+    return key;
+}
+
+static inline uint64_t wk_intern_mix(uint64_t a, uint64_t b) {
+    const unsigned __int128 product = (unsigned __int128)(a ^ 0x9e3779b97f4a7c15) * (b ^ 0xd1b54a32d192ed03);
+    return (uint64_t)(product >> 64) ^ (uint64_t)product;
+}
+
+/* The slot that holds a string, or the empty one where it belongs. The set must have slots. */
+static inline wk_intern_slot *wk_intern_probe(const wk_intern *set, const char *text, wk_intern_slot key) {
+    uint64_t hash = key.head;
+    for (size_t i = 8; i + 8 < key.length; i += 8) hash = wk_intern_mix(hash, wk_load_bytes(text + i, 8));
+    for (hash = wk_intern_mix(hash, key.tail + key.length);; hash++) {
+        wk_intern_slot *slot = &set->slots[hash & set->mask];
+        if (!slot->number) return slot;
+        if (slot->head == key.head && slot->tail == key.tail && slot->length == key.length &&
+            (key.length <= 16 || !memcmp(set->texts[slot->number - 1], text, key.length)))
+            return slot;
+    }
+}
+
+/* A string's code, or -1 when it is not in the set. */
+static inline int32_t wk_intern_find(const wk_intern *set, const char *text, size_t length) {
+    return set->slots ? (int32_t)wk_intern_probe(set, text, wk_intern_key(text, length))->number - 1 : -1;
+}
+
+/* A string's code, after copying it in if it is new; -1 when out of memory. */
+int32_t wk_intern_add(wk_intern *set, const char *text, size_t length);
+
+/* Makes a factor's levels: the strings in byte order, with accents composed, so that two spellings of one word become
+ * one level. `(*recode)[code]` is the level of each code; the caller frees it. The levels go to `arena`, and the set
+ * is left empty. `name` is the column's, for the message about text that is not UTF-8. */
+wilks_status wk_intern_levels(wk_intern *set, const char *name, wk_arena *arena, wilks_texts *levels, int32_t **recode,
+                              wilks_error *error);
+
+void wk_intern_free(wk_intern *set);
+
+/* `text` with its accents composed: itself when it is ASCII, or else a copy in `arena`. NULL when it is not UTF-8, or
+ * with the arena's `failed` set when out of memory. */
+const char *wk_composed(wk_arena *arena, const char *text);
+
+#endif

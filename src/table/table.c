@@ -1,0 +1,164 @@
+#include "table/table.h"
+
+#include "base/text.h"
+#include "table/intern.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { NAMES_LISTED = 12 };
+
+wilks_status wilks_table_new(size_t rows, wilks_table **out, wilks_error *error) {
+    wk_arena arena = {0};
+    if (!(*out = wk_new(&arena, wilks_table, 1))) return wk_out_of_memory(error);
+    (*out)->arena = arena;
+    (*out)->rows = rows;
+    atomic_init(&(*out)->references, 1);
+    return WILKS_OK;
+}
+
+wilks_table *wk_table_retain(const wilks_table *table) {
+    wilks_table *shared = (wilks_table *)table;
+    if (shared) shared->references++;
+    return shared;
+}
+
+void wilks_table_free(wilks_table *table) {
+    while (table && --table->references == 0) {
+        wilks_table *source = table->source;
+        if (table->release) table->release(table->held);
+        wk_arena_free(&table->arena);
+        table = source;
+    }
+}
+
+size_t wilks_table_rows(const wilks_table *table) { return table->rows; }
+
+wilks_status wk_table_add(wilks_table *table, const wk_column *column, wilks_error *error) {
+    const char *name = wk_arena_text(&table->arena, column->name, strlen(column->name));
+    wk_column *columns = name ? wk_arena_grow(&table->arena, table->columns, table->count, sizeof *columns) : NULL;
+    if (!columns) return wk_out_of_memory(error);
+    columns[table->count] = *column;
+    columns[table->count++].name = name;
+    table->columns = columns;
+    return WILKS_OK;
+}
+
+void wk_table_note(wilks_table *table, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *note = wk_arena_vformat(&table->arena, format, arguments);
+    va_end(arguments);
+    const char **items = wk_arena_grow(&table->arena, (void *)table->notes.items, table->notes.count, sizeof *items);
+    if (!note || !items) return;
+    items[table->notes.count++] = note;
+    table->notes.items = items;
+}
+
+wilks_texts wk_logical_levels(void) {
+    static const char *const levels[] = {"FALSE", "TRUE"};
+    return (wilks_texts){levels, WK_COUNT(levels)};
+}
+
+static const wk_column *exact_match(const wilks_table *table, const char *name) {
+    for (size_t i = 0; i < table->count; i++)
+        if (!strcmp(table->columns[i].name, name)) return &table->columns[i];
+    return NULL;
+}
+
+/* Counts up to two columns whose names differ from `name` only in letter case. */
+static size_t loose_matches(const wilks_table *table, const char *name, const wk_column *found[2]) {
+    size_t count = 0;
+    for (size_t i = 0; i < table->count && count < 2; i++)
+        if (wk_same_ignoring_case(table->columns[i].name, name)) found[count++] = &table->columns[i];
+    return count;
+}
+
+const wk_column *wk_table_match(const wilks_table *table, const char *name) {
+    const wk_column *exact = exact_match(table, name), *loose[2];
+    return exact ? exact : loose_matches(table, name, loose) == 1 ? loose[0] : NULL;
+}
+
+wilks_status wk_table_find(const wilks_table *table, const char *name, const wk_column **out, wilks_error *error) {
+    if ((*out = wk_table_match(table, name))) return WILKS_OK;
+    const wk_column *loose[2];
+    if (loose_matches(table, name, loose) == 2)
+        return wk_fail(error, WILKS_ERR_MODEL, "\"%s\" could be column \"%s\" or \"%s\"; write it as the data do", name,
+                       loose[0]->name, loose[1]->name);
+    wk_suggestion nearest = {.typed = name};
+    for (size_t i = 0; i < table->count; i++) wk_suggestion_offer(&nearest, table->columns[i].name);
+    wk_error_set(error, "the data have no column \"%s\"", name);
+    if (wk_suggestion_append(&nearest, error)) return WILKS_ERR_MODEL;
+    for (size_t i = 0; i < table->count && i < NAMES_LISTED; i++)
+        wk_error_append(error, "%s\"%.60s\"", i ? ", " : "; they have ", table->columns[i].name);
+    if (table->count > NAMES_LISTED) wk_error_append(error, " and %zu more", table->count - NAMES_LISTED);
+    return WILKS_ERR_MODEL;
+}
+
+size_t wk_table_row_number(const wilks_table *table, size_t row) {
+    for (; table && table->source_rows; table = table->source) row = table->source_rows[row];
+    return row + 1;
+}
+
+wilks_status wk_table_check_name(const wilks_table *table, const char *name, wilks_error *error) {
+    if (!name) return wk_fail(error, WILKS_ERR_ARGUMENT, "a column needs a name");
+    if (!exact_match(table, name)) return WILKS_OK;
+    return wk_fail(error, WILKS_ERR_DATA, "two columns are named \"%s\"; rename one", name);
+}
+
+static wilks_status check_new(const wilks_table *table, const char *name, const void *values, wilks_error *error) {
+    WK_TRY(wk_table_check_name(table, name, error));
+    if (values || !table->rows) return WILKS_OK;
+    return wk_fail(error, WILKS_ERR_ARGUMENT, "the values of column \"%s\" are NULL", name);
+}
+
+wilks_status wilks_table_add_numbers(wilks_table *table, const char *name, const double *values, wilks_error *error) {
+    WK_TRY(check_new(table, name, values, error));
+    return wk_table_add(table, &(wk_column){.name = name, .type = WK_COLUMN_NUMBER, .data = values}, error);
+}
+
+static wilks_status copy_levels(wk_intern *set, const char *name, wilks_texts levels, wilks_error *error) {
+    for (size_t i = 0; i < levels.count; i++) {
+        if (wk_intern_add(set, levels.items[i], strlen(levels.items[i])) < 0) return wk_out_of_memory(error);
+        if (set->count == i)
+            return wk_fail(error, WILKS_ERR_DATA, "column \"%s\" lists the level \"%s\" twice; merge the two", name,
+                           levels.items[i]);
+    }
+    return WILKS_OK;
+}
+
+wilks_status wilks_table_add_factor(wilks_table *table, const char *name, const int32_t *codes, wilks_texts levels,
+                                    wilks_error *error) {
+    WK_TRY(check_new(table, name, codes, error));
+    for (size_t row = 0; row < table->rows; row++)
+        if ((size_t)((int64_t)codes[row] + 1) > levels.count)
+            return wk_fail(error, WILKS_ERR_DATA, "column \"%s\", row %zu: the code %d is not among its %zu levels",
+                           name, row + 1, codes[row], levels.count);
+    wk_intern set = {0};
+    const wilks_status status = copy_levels(&set, name, levels, error);
+    levels.items = status ? NULL : wk_arena_copy(&table->arena, set.texts, set.count, sizeof *set.texts);
+    wk_arena_adopt(&table->arena, &set.arena);
+    wk_intern_free(&set);
+    if (!levels.items) return status ? status : wk_out_of_memory(error);
+    const wk_column column = {.name = name, .type = WK_COLUMN_FACTOR, .levels = levels, .data = codes};
+    return wk_table_add(table, &column, error);
+}
+
+wilks_status wilks_table_add_text(wilks_table *table, const char *name, const char *const *values, wilks_error *error) {
+    WK_TRY(check_new(table, name, values, error));
+    int32_t *codes = wk_new(&table->arena, int32_t, table->rows), *recode;
+    if (!codes) return wk_out_of_memory(error);
+    wk_intern set = {0};
+    for (size_t row = 0; row < table->rows; row++) {
+        codes[row] = values[row] ? wk_intern_add(&set, values[row], strlen(values[row])) : -1;
+        if (!values[row] || codes[row] >= 0) continue;
+        wk_intern_free(&set);
+        return wk_out_of_memory(error);
+    }
+    wk_column column = {.name = name, .type = WK_COLUMN_FACTOR, .data = codes};
+    WK_TRY(wk_intern_levels(&set, name, &table->arena, &column.levels, &recode, error));
+    for (size_t row = 0; row < table->rows; row++)
+        if (codes[row] >= 0) codes[row] = recode[codes[row]];
+    free(recode);
+    return wk_table_add(table, &column, error);
+}
