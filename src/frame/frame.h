@@ -10,6 +10,7 @@
 #include "base/report.h"
 #include "table/table.h"
 
+struct json_t;
 struct wk_expr;
 
 typedef enum wk_variable_use {
@@ -32,6 +33,15 @@ typedef struct wk_frame_request {
     const wk_variable_request *variables;
     size_t count;
     const char *weights, *freq; /* column names, or NULL */
+
+    /* Plain columns of numbers requested as WK_USE_ANY are surveyed only on a sample, unless it shows a missing or
+     * infinite value. The caller must start again without this if a pass gives NaN or an infinity. */
+    bool trusting;
+
+    /* From wk_frame_save() of a frame with the same variables, or with more: levels and constants come from it, by the
+     * variable's name, and not from the data. A level that it lacks is an error that names the level and its row. */
+    const struct json_t *frozen;
+    bool allow_empty; /* no usable row is not an error */
 } wk_frame_request;
 
 typedef struct wk_variable {
@@ -57,6 +67,7 @@ typedef struct wk_frame {
     double observations;                 /* `used`, or the sum of the frequencies */
     double total_weight;
     bool has_weights, has_freq;
+    bool trusted; /* some summaries describe only a sample; see wk_frame_request.trusting */
 } wk_frame;
 
 /* The rows in use of one chunk. */
@@ -96,6 +107,14 @@ void wk_frame_free(wk_frame *frame);
 
 wilks_status wk_frame_fold(const wilks_context *ctx, const wk_frame *frame, const wk_pass *pass, void *total,
                            wilks_error *error);
+
+/* The same variables, levels and constants on another table, such as a resample. It may have no usable row. `frame`'s
+ * expressions must outlive it. To leave out the response or the weights, use wk_frame_request.frozen. */
+wilks_status wk_frame_apply(const wilks_context *ctx, const wk_frame *frame, const wilks_table *table, wk_frame **out,
+                            wilks_error *error);
+
+/* The frozen levels and constants, for wk_frame_request.frozen. The caller releases it; NULL when out of memory. */
+struct json_t *wk_frame_save(const wk_frame *frame);
 
 /* Adds `n` and `dropped`, with notes on the rows left out and on what the reader did. */
 void wk_frame_report(const wk_frame *frame, wilks_report *report);
