@@ -1,0 +1,11 @@
+pkg_check_modules(POPT REQUIRED IMPORTED_TARGET popt)
+file(GLOB cli_sources CONFIGURE_DEPENDS *.c)
+add_executable(wilks_command ${cli_sources})
+target_link_libraries(wilks_command PRIVATE wilks_static PkgConfig::POPT)
+set_target_properties(wilks_command PROPERTIES OUTPUT_NAME wilks RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+if(SKBUILD)
+  install(TARGETS wilks_command DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  return()
+endif()
+install(TARGETS wilks_command)

@@ -1,0 +1,82 @@
+/* Signals, progress and what the terminal can show. */
+#include "cli.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { WIDEST_PROSE = 100, NARROWEST_PROSE = 40 };
+
+static volatile sig_atomic_t caught;
+static bool progress_is_shown;
+
+static void die_of(int number) {
+    (void)signal(number, SIG_DFL);
+    (void)raise(number);
+}
+
+/* Work that does not notice, such as a wait for input, is ended by the alarm or by a second Ctrl-C. */
+static void on_signal(int number) {
+    if (caught || number == SIGALRM) die_of(caught ? caught : number);
+    caught = number;
+    alarm(1);
+}
+
+void catch_signals(void) {
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGALRM};
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
+        struct sigaction before;
+        if (!sigaction(endings[i], NULL, &before) && before.sa_handler != SIG_IGN) /* as under nohup */
+            sigaction(endings[i], &(struct sigaction){.sa_handler = on_signal}, NULL);
+    }
+    (void)signal(SIGPIPE, SIG_IGN); /* both become errors from write() */
+    (void)signal(SIGXFSZ, SIG_IGN);
+}
+
+bool was_interrupted(void) { return caught; }
+
+void die_if_interrupted(void) {
+    if (caught) die_of(caught);
+}
+
+static bool is_capable_terminal(int descriptor) {
+    const char *term = getenv("TERM");
+    return isatty(descriptor) && term && strcmp(term, "dumb") != 0;
+}
+
+bool show_progress(void *user, const char *task, uint64_t done, uint64_t total) {
+    (void)user;
+    static double due; /* quick work shows nothing */
+    struct timespec clock;
+    clock_gettime(CLOCK_MONOTONIC, &clock);
+    const double now = clock.tv_sec + 1e-9 * clock.tv_nsec;
+    if (!due) due = now + 0.5;
+    if (task && now >= due) {
+        due = now + 0.1;
+        progress_is_shown = is_capable_terminal(STDERR_FILENO);
+        if (progress_is_shown && total)
+            fprintf(stderr, "\r%s: %.0f%%\033[K", task, 100.0 * done / total);
+        else if (progress_is_shown)
+            fprintf(stderr, "\r%s: %llu\033[K", task, (unsigned long long)done);
+    }
+    return !caught;
+}
+
+void clear_progress(void) {
+    if (progress_is_shown) fputs("\r\033[K", stderr);
+    progress_is_shown = false;
+}
+
+bool output_has_color(void) {
+    const char *refusal = getenv("NO_COLOR");
+    return !(refusal && *refusal) && is_capable_terminal(STDOUT_FILENO);
+}
+
+size_t output_width(void) {
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) || size.ws_col < NARROWEST_PROSE) return WIDEST_PROSE;
+    return size.ws_col < WIDEST_PROSE ? size.ws_col : WIDEST_PROSE;
+}
