@@ -1,7 +1,8 @@
 /* The table of univariate distributions, which serves fitting, `dist`, simulation and help.
  *
  * Each parametrisation is a row of its own: gamma(shape, rate) and gamma(shape, scale), or chisq(df) and
- * chisq(df, ncp). Rows that share a name are adjacent, the usual one first. `a` holds the arguments in the row's order. */
+ * chisq(df, ncp). Rows that share a name are adjacent, the usual one first. `a` holds the arguments in the row's order.
+ */
 #ifndef WK_DIST_DIST_H
 #define WK_DIST_DIST_H
 

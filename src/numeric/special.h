@@ -45,9 +45,20 @@ double wk_beta_quantile(double p, double a, double b, unsigned tail);
 
 /* The same at x = 1 - y, for a caller who knows y better than that subtraction would give it. */
 double wk_beta_cdf_xy(double x, double y, double a, double b, unsigned tail);
+double wk_beta_log_kernel(double x, double y, double a, double b); /* log(x^a y^b / B(a, b)) */
 
 /* Log probabilities of real counts, free of the cancellation between large lgamma() terms. p + q is 1. */
 double wk_poisson_log_mass(double k, double mean);
 double wk_binomial_log_mass(double successes, double failures, double p, double q);
+
+/* Inverts any cdf, to full relative accuracy in both tails. `guess` and `step` need only be rough. */
+typedef struct wk_inversion {
+    double (*cdf)(double x, const void *law, unsigned tail);
+    const void *law;
+    double lower, upper, guess, step;
+    bool discrete; /* the least integer k with P(X <= k) >= p, or with P(X > k) <= p */
+} wk_inversion;
+
+double wk_invert_cdf(const wk_inversion *inversion, double p, unsigned tail);
 
 #endif

@@ -1,0 +1,127 @@
+/* Quantiles, always by inverting the smaller tail of the cdf, so that they are as good as it is. */
+#include "numeric/roots.h"
+#include "numeric/special.h"
+
+#include <float.h>
+#include <stddef.h>
+
+/* A probability of at most a half, kept plain unless it would underflow. */
+typedef struct target {
+    const wk_inversion *inversion;
+    double p;
+    unsigned tail;
+} target;
+
+static target smaller_tail(double p, unsigned tail) {
+    const unsigned side = (tail & WK_UPPER) ^ (p > (tail & WK_LOG ? -M_LN2 : 0.5) ? WK_UPPER : 0);
+    const double plain = wk_tail_convert(p, tail, side);
+    if (plain > 1e-290) return (target){NULL, plain, side};
+    return (target){NULL, wk_tail_convert(p, tail, side | WK_LOG), side | WK_LOG};
+}
+
+/* The log of the ratio between a tail and its target, signed so as to increase with x. */
+static double miss(const target *t, double found) {
+    const double gap = t->tail & WK_LOG ? found - t->p : log(found / t->p);
+    return t->tail & WK_UPPER ? -gap : gap;
+}
+
+static double miss_at(double x, void *user) {
+    const target *t = user;
+    return miss(t, t->inversion->cdf(x, t->inversion->law, t->tail));
+}
+
+/* A probability that came from the cdf at k must lead back to k, in spite of rounding. */
+static double reached_at(double k, void *user) {
+    const target *t = user;
+    const double found = t->inversion->cdf(k, t->inversion->law, t->tail);
+    const bool near_one = !(t->tail & WK_LOG) && t->p > 0.5;
+    const double slack = near_one ? fmin(8 * DBL_EPSILON, 1e-3 * (1 - t->p)) : 16 * DBL_EPSILON * fabs(t->p);
+    return (t->tail & WK_UPPER ? t->p - found : found - t->p) + slack;
+}
+
+double wk_invert_cdf(const wk_inversion *inversion, double p, unsigned tail) {
+    target t = smaller_tail(p, tail);
+    if (isnan(t.p)) return NAN;
+    if (t.p == -INFINITY) return t.tail & WK_UPPER ? inversion->upper : inversion->lower;
+    t.inversion = inversion;
+    if (inversion->discrete)
+        return wk_root_integer(reached_at, &(target){inversion, p, tail}, inversion->guess, inversion->step,
+                               inversion->lower, inversion->upper);
+    return wk_root_increasing(miss_at, &t, inversion->guess, inversion->step, inversion->lower, inversion->upper);
+}
+
+/* A gamma variable of shape a when b is infinite; otherwise the odds x / (1 - x) of a beta one. */
+typedef struct shapes {
+    double a, b;
+} shapes;
+
+static double positive_cdf(double x, const void *law, unsigned tail) {
+    const shapes *s = law;
+    return isinf(s->b) ? wk_gamma_cdf(x, s->a, tail) : wk_beta_cdf_xy(x / (1 + x), 1 / (1 + x), s->a, s->b, tail);
+}
+
+/* The log of either variable has a log-concave density, so Halley's method on the log tail in log x settles quickly. */
+static double positive_quantile(shapes s, target t, double guess) {
+    double x = guess;
+    for (int step = 0; step < 12 && isnormal(x); step++) {
+        const double found = positive_cdf(x, &s, t.tail), gap = miss(&t, found), share = x / (1 + x);
+        const double log_density =
+            isinf(s.b) ? wk_gamma_log_density(x, s.a) + log(x) : wk_beta_log_kernel(share, 1 / (1 + x), s.a, s.b);
+        const double slope = t.tail & WK_LOG ? exp(log_density - found) : exp(log_density) / found;
+        const double bend = s.a - (isinf(s.b) ? x : (s.a + s.b) * share) + (t.tail & WK_UPPER ? slope : -slope);
+        const double newton = -gap / slope, correction = 0.5 * newton * bend;
+        if (!isfinite(newton) || log_density < -1e6) break;
+        x += x * expm1(fabs(correction) < 0.5 ? newton / (1 + correction) : newton);
+        if (fabs(newton) < 2e-6 && fabs(gap) < 2e-6) return x;
+    }
+    return wk_invert_cdf(&(wk_inversion){positive_cdf, &s, 0, INFINITY, guess, guess / 2, false}, t.p, t.tail);
+}
+
+static double log_of(target t) { return t.tail & WK_LOG ? t.p : log(t.p); }
+
+double wk_gamma_quantile(double p, double shape, unsigned tail) {
+    const target t = smaller_tail(p, tail);
+    if (isnan(t.p) || !(shape > 0)) return NAN;
+    /* Wilson and Hilferty's cube, or the first term of the series, which is never too large. */
+    const double root = 1 - 1 / (9 * shape) + wk_normal_quantile(t.p, t.tail) / (3 * sqrt(shape));
+    const double least = exp((wk_tail_convert(t.p, t.tail, WK_LOG) + wk_lgamma(shape + 1)) / shape);
+    if (least == 0) return 0;
+    return positive_quantile((shapes){shape, INFINITY}, t, fmax(shape * root * root * root, least));
+}
+
+double wk_chisq_quantile(double p, double df, unsigned tail) { return 2 * wk_gamma_quantile(p, df / 2, tail); }
+
+static double odds_quantile(double p, double a, double b, unsigned tail) {
+    const target t = smaller_tail(p, tail);
+    if (isnan(t.p) || !(a > 0 && b > 0)) return NAN;
+    /* The first terms of the two tails' series bound the log odds; between them, Cornish and Fisher's expansion. */
+    const double log_beta = wk_lbeta(a, b);
+    const double least = (wk_tail_convert(t.p, t.tail, WK_LOG) + log(a) + log_beta) / a;
+    const double most = -(wk_tail_convert(t.p, t.tail, WK_UPPER | WK_LOG) + log(b) + log_beta) / b;
+    if (least < -700 && least + log(a + b) < -40) return exp(least);
+    if (most > 700 && most - log(a + b) > 40) return exp(most);
+    const double z = wk_normal_quantile(t.p, t.tail);
+    const double middle = log(a / b) + z * sqrt(1 / a + 1 / b) - (1 / a - 1 / b) * (z * z + 2) / 6;
+    return positive_quantile((shapes){a, b}, t, exp(fmin(fmax(middle, least), most)));
+}
+
+double wk_beta_quantile(double p, double a, double b, unsigned tail) {
+    const double odds = odds_quantile(p, a, b, tail);
+    return odds > 1 ? 1 - 1 / (1 + odds) : odds / (1 + odds);
+}
+
+double wk_f_quantile(double p, double df1, double df2, unsigned tail) {
+    if (isinf(df2)) return wk_chisq_quantile(p, df1, tail) / df1;
+    return odds_quantile(p, df1 / 2, df2 / 2, tail) * (df2 / df1);
+}
+
+double wk_t_quantile(double p, double df, unsigned tail) {
+    if (df > 1e100) return wk_normal_quantile(p, tail);
+    const target t = smaller_tail(p, tail);
+    if (t.p == 0.5) return 0;
+    const double scale = t.tail & WK_UPPER ? sqrt(df) : -sqrt(df);
+    const double log_far = -(log_of(t) + log(df) + wk_lbeta(df / 2, 0.5)) / df;
+    if (log_far > 100) return scale * exp(log_far); /* its square might overflow */
+    const double both = t.tail & WK_LOG ? t.p + M_LN2 : 2 * t.p;
+    return scale * sqrt(odds_quantile(both, 0.5, df / 2, t.tail | WK_UPPER));
+}

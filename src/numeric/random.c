@@ -1,0 +1,170 @@
+#include "numeric/random.h"
+
+#include "numeric/special.h"
+
+#include <Random123/philox.h>
+
+void wk_random_refill(wk_random *random) {
+    const philox4x64_key_t key = {{random->seed, random->replicate}};
+    const philox4x64_ctr_t first = philox4x64(((philox4x64_ctr_t){{random->counter, 0, 0, 0}}), key);
+    const philox4x64_ctr_t second = philox4x64(((philox4x64_ctr_t){{random->counter, 1, 0, 0}}), key);
+    for (int i = 0; i < 4; i++) {
+        random->words[i] = first.v[i];
+        random->words[4 + i] = second.v[i];
+    }
+    random->counter++;
+    random->left = WK_RANDOM_WORDS;
+}
+
+/* Lemire (2019). */
+uint64_t wk_random_below(wk_random *random, uint64_t count) {
+    for (;;) {
+        const __uint128_t product = (__uint128_t)wk_random_bits(random) * count;
+        if ((uint64_t)product >= count || (uint64_t)product >= -count % count) return (uint64_t)(product >> 64);
+    }
+}
+
+double wk_random_exponential(wk_random *random) { return -log(wk_random_uniform(random)); }
+
+/* The right edges of 128 layers of equal area under exp(-x^2 / 2). The lowest takes in the tail beyond the second. */
+static const double layer_edges[129] = {
+    3.7130862467403634, 3.4426198558966523,  3.2230849845786187,
+    3.0832288582142136, 2.978696252645017,   2.894344007018671,
+    2.8231253505459666, 2.761169372384154,   2.7061135731187225,
+    2.6564064112581924, 2.610972248428613,   2.569033625921639,
+    2.5300096723854666, 2.493454522091951,   2.45901817740835,
+    2.4264206455302118, 2.3954342780074676,  2.3658713701139877,
+    2.337575241335531,  2.310413683695002,   2.2842740596736566,
+    2.2590595738653296, 2.234686395587057,   2.211081408874728,
+    2.1881804320720204, 2.1659267937448408,  2.1442701823562613,
+    2.12316570866979,   2.1025731351849988,  2.0824562379877247,
+    2.0627822745039635, 2.0435215366506694,  2.024646973372934,
+    2.006133869958967,  1.9879595741230607,  1.9701032608497133,
+    1.9525457295488888, 1.9352692282919002,  1.9182573008597321,
+    1.9014946531003176, 1.8849670357028692,  1.868661140989542,
+    1.8525645117230871, 1.836665460253384,   1.8209529965910052,
+    1.8054167642140488, 1.790046982594619,   1.7748343955807693,
+    1.759770224894232,  1.7448461281083765,  1.7300541605582436,
+    1.7153867407081165, 1.700836618564301,   1.6863968467734862,
+    1.6720607540918522, 1.6578219209482075,  1.6436741568569826,
+    1.6296114794646783, 1.615628095037133,   1.601718380215277,
+    1.5878768648844006, 1.5740982160167498,  1.5603772223598407,
+    1.5467087798535035, 1.533087877667556,   1.5195095847593707,
+    1.5059690368565504, 1.4924614237746154,  1.4789819769830979,
+    1.4655259573357946, 1.4520886428822164,  1.4386653166774612,
+    1.4252512545068616, 1.4118417124397602,  1.3984319141236063,
+    1.3850170377251487, 1.3715922024197322,  1.3581524543224228,
+    1.344692751745713,  1.3312079496576765,  1.317692783201343,
+    1.3041418501204216, 1.290549591917873,   1.2769102735516997,
+    1.2632179614460282, 1.2494664995643336,  1.235649483254481,
+    1.2217602305309625, 1.2077917504067577,  1.1937367078237722,
+    1.1795873846544607, 1.1653356361550469,  1.150972842138976,
+    1.1364898520030755, 1.121876922572254,   1.1071236475235353,
+    1.0922188768965537, 1.0771506248819376,  1.0619059636836194,
+    1.0464709007525803, 1.0308302360564556,  1.0149673952392995,
+    0.9988642334806435, 0.9825008035027604,  0.9658550793881306,
+    0.9489026254979119, 0.9316161966013539,  0.9139652510088018,
+    0.8959153525662386, 0.8774274290977156,  0.8584568431780508,
+    0.8389522142812075, 0.8188539066833177,  0.7980920606262748,
+    0.7765839878761484, 0.75423066443451,    0.7309119106218813,
+    0.706479611313608,  0.6807479186459042,  0.6534786387150424,
+    0.6243585973090883, 0.592962942441978,   0.558692178375518,
+    0.5206560387251449, 0.47743783725378786, 0.42654798630330515,
+    0.3628714310284183, 0.2723208647046638,  0,
+};
+
+static double normal_tail(wk_random *random, double edge) {
+    for (;;) {
+        const double beyond = wk_random_exponential(random) / edge;
+        if (2 * wk_random_exponential(random) > beyond * beyond) return edge + beyond;
+    }
+}
+
+/* The ziggurat (Marsaglia and Tsang 2000), with the layer and the position taken from separate bits. */
+double wk_random_normal(wk_random *random) {
+    for (;;) {
+        const uint64_t bits = wk_random_bits(random), layer = bits & 127;
+        const double outer = layer_edges[layer], inner = layer_edges[layer + 1];
+        const double x = ((double)(int64_t)(bits >> 11) - 0x1p52) * 0x1p-52 * outer;
+        if (fabs(x) < inner) return x;
+        if (layer == 0) return copysign(normal_tail(random, inner), x);
+        const double low = exp(0.5 * (x * x - outer * outer)), high = exp(0.5 * (x * x - inner * inner));
+        if (low + wk_random_uniform(random) * (high - low) < 1) return x;
+    }
+}
+
+/* Marsaglia and Tsang (2000), for a shape of at least 1. */
+static double gamma_from_one(wk_random *random, double shape) {
+    const double d = shape - 1. / 3, c = 1 / sqrt(9 * d);
+    for (;;) {
+        const double z = wk_random_normal(random), w = c * z;
+        if (w <= -1) continue;
+        const double u = wk_random_uniform(random), excess = w * (3 + w * (3 + w));
+        if (u < 1 - 0.0331 * (z * z) * (z * z) || log(u) < 0.5 * z * z + d * wk_log1pmx(excess))
+            return d * (1 + w) * (1 + w) * (1 + w);
+    }
+}
+
+double wk_random_gamma(wk_random *random, double shape) {
+    if (shape >= 1) return gamma_from_one(random, shape);
+    const double larger = gamma_from_one(random, shape + 1);
+    return larger * exp(-wk_random_exponential(random) / shape);
+}
+
+static double log_gamma_variate(wk_random *random, double shape) {
+    const double larger = gamma_from_one(random, shape + 1);
+    return log(larger) - wk_random_exponential(random) / shape;
+}
+
+double wk_random_beta(wk_random *random, double a, double b) {
+    if (a < 0.1 && b < 0.1) { /* both gammas might underflow */
+        const double first = log_gamma_variate(random, a);
+        return 1 / (1 + exp(log_gamma_variate(random, b) - first));
+    }
+    const double first = wk_random_gamma(random, a);
+    return first / (first + wk_random_gamma(random, b));
+}
+
+/* Inversion for a count with P(k) = P(k - 1) * (over / k - less). */
+static double count_from_zero(wk_random *random, double at_zero, double over, double less) {
+    for (;;) {
+        double u = wk_random_uniform(random), mass = at_zero;
+        for (int k = 0; mass > 0; k++) {
+            if (u <= mass) return k;
+            u -= mass;
+            mass *= over / (k + 1) - less;
+        }
+    }
+}
+
+/* Transformed rejection (Hormann 1993), here and for the binomial. */
+double wk_random_poisson(wk_random *random, double mean) {
+    if (!isfinite(mean)) return mean;
+    if (mean < 10) return count_from_zero(random, exp(-mean), mean, 0);
+    const double b = 0.931 + 2.53 * sqrt(mean), a = -0.059 + 0.02483 * b, sure = 0.9277 - 3.6224 / (b - 2);
+    for (;;) {
+        const double u = wk_random_uniform(random) - 0.5, v = wk_random_uniform(random), room = 0.5 - fabs(u);
+        const double k = floor((2 * a / room + b) * u + mean + 0.43);
+        if (room >= 0.07 && v <= sure) return k;
+        if (k < 0 || (room < 0.013 && v > room)) continue;
+        if (log(v * (1.1239 + 1.1328 / (b - 3.4)) / (a / (room * room) + b)) <= wk_poisson_log_mass(k, mean)) return k;
+    }
+}
+
+double wk_random_binomial(wk_random *random, double size, double prob) {
+    if (isnan(size * prob)) return NAN;
+    if (prob > 0.5) return size - wk_random_binomial(random, size, 1 - prob);
+    const double q = 1 - prob, odds = prob / q;
+    if (size * prob < 10) return fmin(size, count_from_zero(random, exp(size * log1p(-prob)), (size + 1) * odds, odds));
+    const double sd = sqrt(size * prob * q), b = 1.15 + 2.53 * sd, a = -0.0873 + 0.0248 * b + 0.01 * prob;
+    const double mode = floor((size + 1) * prob);
+    for (;;) {
+        const double u = wk_random_uniform(random) - 0.5, v = wk_random_uniform(random), room = 0.5 - fabs(u);
+        const double k = floor((2 * a / room + b) * u + size * prob + 0.5);
+        if (k < 0 || k > size) continue;
+        if (room >= 0.07 && v <= 0.92 - 4.2 / b) return k;
+        if (log(v * (2.83 + 5.1 / b) * sd / (a / (room * room) + b)) <=
+            wk_binomial_log_mass(k, size - k, prob, q) - wk_binomial_log_mass(mode, size - mode, prob, q))
+            return k;
+    }
+}
