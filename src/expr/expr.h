@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "base/text.h"
 
 enum {
     WK_EXPR_MAX_BYTES = 1 << 20,
@@ -68,6 +69,8 @@ wilks_status wk_expr_arguments(const wk_expr *call, const char *const *names, si
 /* As R prints it, and so names a term; an awkward name keeps its backticks. NULL when out of memory. */
 const char *wk_expr_text(wk_arena *arena, const wk_expr *expr);
 void wk_expr_write(wk_buffer *buffer, const wk_expr *expr);
+void wk_expr_write_name(wk_buffer *buffer, const char *name);
+wk_numeral wk_expr_numeral(double value); /* to 15 digits, as R prints a number: 0.001, 1e-04, 1e+05 */
 
 /* The distinct names in `expr`, those of functions and labels apart, in order of first appearance. `.` is one of them.
  * Check the arena for failure. */
