@@ -2,7 +2,7 @@
 #ifndef WILKS_COMMAND_H
 #define WILKS_COMMAND_H
 
-#include <wilks/fit.h>
+#include <wilks/infer.h>
 #include <wilks/report.h>
 #include <wilks/table.h>
 
@@ -59,6 +59,7 @@ typedef struct wilks_call {
     wilks_sink *sink;
     void *sink_user;
     bool plots; /* the report is going on a page, so its plots are worth computing */
+    bool lazy;  /* a command that hands back a fit may leave its report to wilks_fit_report() */
 } wilks_call;
 
 /* The caller frees both. `fit` is set by a command that made one; `report` is NULL when all went to the sink. */

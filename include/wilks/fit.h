@@ -1,4 +1,4 @@
-/* Fitting a model to a table, and reading the fit. */
+/* Fitting a model to a table, and reading the fit. Its report, tests and intervals are in wilks/infer.h. */
 #ifndef WILKS_FIT_H
 #define WILKS_FIT_H
 
@@ -25,6 +25,7 @@ typedef struct wilks_fit_options {
     const char *link;    /* NULL: the family's default */
     const double *power; /* Tweedie's variance power */
     double theta;        /* the negative binomial's size; 0: estimated */
+    bool firth;          /* penalise by Jeffreys' prior, for binomial and Poisson */
 
     /* wilks_nls and wilks_mle */
     const char *start; /* "a=1,b=0.5"; NULL: the model chooses */
@@ -58,13 +59,5 @@ WILKS_API const double *wilks_fit_std_errors(const wilks_fit *fit);
 /* Writes the size x size covariance of the estimates. */
 WILKS_API wilks_status wilks_fit_covariance(const wilks_context *ctx, const wilks_fit *fit, double *out,
                                             wilks_error *error);
-
-typedef struct wilks_inference_options {
-    double level; /* of intervals; 0: 0.95 */
-} wilks_inference_options;
-
-/* Everything that the command prints. The caller frees `*out` with wilks_report_free(). */
-WILKS_API wilks_status wilks_fit_report(const wilks_context *ctx, const wilks_fit *fit,
-                                        const wilks_inference_options *options, wilks_report **out, wilks_error *error);
 
 #endif
