@@ -11,6 +11,8 @@ typedef struct wk_newton_options {
     /* Stops when the Newton decrement squared, per observation and unit of dispersion, is below this.
      * 0: 1e-21, which leaves the information at the last point good to about 10 digits. */
     double tolerance;
+    /* Asks whether the likelihood rises for ever once slow steps have no more than this to gain. 0: 1e-10. */
+    double recession_gain;
     bool scoring;     /* steps use the expected information */
     unsigned finish;  /* the information that the optimum is to hold; 0: the one that the steps use */
     const bool *held; /* parameters kept at their starting values; NULL: none */

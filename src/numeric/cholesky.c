@@ -1,0 +1,248 @@
+/* Blocked, left-looking Cholesky factorisation in the given column order (Golub and Van Loan 2013, section 4.2).
+ * Rows are contiguous, so all the work is dot products. */
+#include "base/fold.h"
+#include "base/parallel.h"
+#include "numeric/linear.h"
+#include "numeric/matrix.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { PANEL = 24, BATCH = 48 }; /* columns finished together; rows per task */
+static const double CLEARLY_NEGATIVE = -1e-7;
+
+wk_cholesky wk_cholesky_new(wk_arena *arena, size_t size, size_t diagonal) {
+    const size_t q = size - diagonal;
+    return (wk_cholesky){.size = size,
+                         .diagonal = diagonal,
+                         .dropped = wk_new(arena, bool, size),
+                         .scale = wk_new(arena, double, size),
+                         .cross = wk_new(arena, double, q *diagonal),
+                         .lower = wk_new(arena, double, q *q)};
+}
+
+static const struct wk_linear_kernels *kernels_of(const wk_cholesky *f) {
+    return WK_KERNELS(f->isa, wk_linear_kernels);
+}
+
+/* Takes out of columns [first, end) of some rows what the columns [from, first) account for. */
+static void update_panel(const wk_cholesky *f, double *rows, size_t count, size_t from, size_t first, size_t end) {
+    const size_t q = f->size - f->diagonal;
+    kernels_of(f)->products(first - from, -1, (wk_vectors){rows + from, count, q},
+                            (wk_vectors){f->lower + first * q + from, end - first, q}, false, rows + first, q);
+}
+
+/* Forward substitution within columns [first, end). Going across the rows keeps the divisions independent. */
+static void substitute_panel(const wk_cholesky *f, double *rows, size_t count, size_t first, size_t end) {
+    const size_t q = f->size - f->diagonal;
+    for (size_t j = first; j < end; j++) {
+        const double *pivot_row = f->lower + j * q, reciprocal = pivot_row[j] ? 1 / pivot_row[j] : 0;
+        for (double *row = rows; row < rows + count * q; row += q) {
+            double left = row[j];
+            for (size_t k = first; k < j; k++) left -= row[k] * pivot_row[k];
+            row[j] = left * reciprocal;
+        }
+    }
+}
+
+typedef struct factoring {
+    const wk_matrix *a;
+    wk_cholesky *f;
+    double ridge, tolerance;
+    size_t first, end; /* the panel */
+} factoring;
+
+static bool keep_pivot(const factoring *job, size_t column, double pivot) {
+    wk_cholesky *f = job->f;
+    f->indefinite |= !(pivot >= CLEARLY_NEGATIVE && pivot < INFINITY);
+    f->dropped[column] = !(pivot > job->tolerance && pivot < INFINITY);
+    if (f->dropped[column]) return false;
+    f->rank++;
+    if (pivot < f->least_pivot) f->least_pivot = pivot;
+    return true;
+}
+
+static wilks_status eliminate_batch(void *argument, size_t batch, size_t worker, wilks_error *error) {
+    (void)worker, (void)error;
+    const wk_cholesky *f = argument;
+    const size_t m = f->diagonal, q = f->size - m, first = batch * BATCH, count = wk_min(BATCH, q - first);
+    kernels_of(f)->products(m, -1, (wk_vectors){f->cross + first * m, count, m},
+                            (wk_vectors){f->cross, first + count, m}, false, f->lower + first * q, q);
+    return WILKS_OK;
+}
+
+static void load_scaled(const factoring *job) {
+    const wk_matrix *a = job->a;
+    wk_cholesky *f = job->f;
+    const size_t m = a->diagonal, q = a->size - m;
+    for (size_t i = 0; i < a->size; i++) {
+        const double entry = wk_matrix_get(a, i, i), magnitude = fabs(entry);
+        f->scale[i] = entry == 0 ? 0 : 1 / sqrt(magnitude * (1 + job->ridge));
+        const double scaled = entry == 0 ? 0 : (entry / magnitude + job->ridge) / (1 + job->ridge);
+        if (i >= m)
+            f->lower[(i - m) * (q + 1)] = scaled;
+        else if (!keep_pivot(job, i, scaled))
+            f->scale[i] = 0;
+        else
+            f->scale[i] /= sqrt(scaled);
+    }
+    const double *scale = f->scale + m;
+    for (size_t first = 0; first < m; first += BATCH)
+        for (size_t j = 0; j < q; j++)
+            for (size_t i = first; i < wk_min(m, first + BATCH); i++)
+                f->cross[j * m + i] = a->rect[i * q + j] * f->scale[i] * scale[j];
+    for (size_t i = 0; i < q; i++)
+        for (size_t j = 0; j < i; j++) f->lower[i * q + j] = a->rect[(m + i) * q + j] * scale[i] * scale[j];
+}
+
+static void factor_corner(const factoring *job) {
+    const wk_cholesky *f = job->f;
+    const size_t q = f->size - f->diagonal;
+    update_panel(f, f->lower + job->first * q, job->end - job->first, 0, job->first, job->end);
+    for (size_t i = job->first; i < job->end; i++) {
+        double *row = f->lower + i * q;
+        substitute_panel(f, row, 1, job->first, i);
+        double pivot = row[i];
+        for (size_t k = job->first; k < i; k++) pivot -= row[k] * row[k];
+        row[i] = keep_pivot(job, f->diagonal + i, pivot) ? sqrt(pivot) : 0;
+    }
+}
+
+static wilks_status factor_batch(void *argument, size_t batch, size_t worker, wilks_error *error) {
+    (void)worker, (void)error;
+    const factoring *job = argument;
+    const wk_cholesky *f = job->f;
+    const size_t q = f->size - f->diagonal, row = job->end + batch * BATCH, count = wk_min(BATCH, q - row);
+    update_panel(f, f->lower + row * q, count, 0, job->first, job->end);
+    substitute_panel(f, f->lower + row * q, count, job->first, job->end);
+    return WILKS_OK;
+}
+
+static wk_tasks batches(size_t rows, double products_per_row, void *job,
+                        wilks_status (*run)(void *, size_t, size_t, wilks_error *)) {
+    return (wk_tasks){.count = (rows + BATCH - 1) / BATCH,
+                      .nanoseconds = 1 + (double)rows * products_per_row / 16,
+                      .job = job,
+                      .run = run};
+}
+
+wilks_status wk_cholesky_factor(const wilks_context *ctx, const wk_matrix *a, double ridge, double tolerance,
+                                wk_cholesky *out, wilks_error *error) {
+    const size_t m = a->diagonal, q = a->size - m;
+    out->isa = wk_context_isa(ctx), out->rank = 0, out->indefinite = false, out->least_pivot = 1;
+    factoring job = {.a = a, .f = out, .ridge = ridge, .tolerance = tolerance};
+    load_scaled(&job);
+    if (m) {
+        const wk_tasks tasks = batches(q, (double)m * (double)q / 2, out, eliminate_batch);
+        WK_TRY(wk_tasks_run(ctx, &tasks, error));
+    }
+    for (; job.first < q; job.first = job.end) {
+        job.end = wk_min(q, job.first + PANEL);
+        factor_corner(&job);
+        const wk_tasks tasks = batches(q - job.end, PANEL * (job.first + 4.0 * PANEL), &job, factor_batch);
+        if (tasks.count) WK_TRY(wk_tasks_run(ctx, &tasks, error));
+    }
+    return WILKS_OK;
+}
+
+void wk_cholesky_whiten(const wk_cholesky *factor, double *x) {
+    const size_t m = factor->diagonal, q = factor->size - m;
+    const struct wk_linear_kernels *kernels = kernels_of(factor);
+    for (size_t i = 0; i < factor->size; i++) x[i] = factor->dropped[i] ? 0 : x[i] * factor->scale[i];
+    for (size_t i = 0; i < q; i++) {
+        const double *row = factor->lower + i * q;
+        if (factor->dropped[m + i]) continue;
+        if (m) x[m + i] -= kernels->dot(m, factor->cross + i * m, x);
+        x[m + i] = (x[m + i] - kernels->dot(i, row, x + m)) / row[i];
+    }
+}
+
+void wk_cholesky_solve(const wk_cholesky *factor, double *x) {
+    const size_t m = factor->diagonal, q = factor->size - m;
+    wk_cholesky_whiten(factor, x);
+    for (size_t i = q; i--;) {
+        const double *row = factor->lower + i * q, *cross = factor->cross + i * m;
+        const double solved = x[m + i] = factor->dropped[m + i] ? 0 : x[m + i] / row[i];
+        if (solved == 0) continue;
+        for (size_t j = 0; j < i; j++) x[m + j] -= row[j] * solved;
+        for (size_t j = 0; j < m; j++) x[j] -= cross[j] * solved;
+    }
+    for (size_t i = 0; i < factor->size; i++) x[i] = factor->dropped[i] ? 0 : x[i] * factor->scale[i];
+}
+
+void wk_cholesky_null_vector(const wk_cholesky *factor, const wk_matrix *a, size_t column, double *x) {
+    for (size_t i = 0; i < a->size; i++) x[i] = -wk_matrix_get(a, i, column);
+    wk_cholesky_solve(factor, x);
+    x[column] = 1;
+}
+
+/* The scaled inverse is W W', plus the identity on the diagonal block, where W has a row for each column of A. */
+typedef struct inverting {
+    const wk_cholesky *f;
+    double *rows; /* all of W, or a batch for each worker */
+    bool keeps_all;
+    double *out;
+} inverting;
+
+static wilks_status whiten_batch(void *argument, size_t batch, size_t worker, wilks_error *error) {
+    (void)error;
+    const inverting *job = argument;
+    const wk_cholesky *f = job->f;
+    const size_t m = f->diagonal, q = f->size - m, first = batch * BATCH, count = wk_min(BATCH, f->size - first);
+    double *rows = memset(job->rows + (job->keeps_all ? first : worker * BATCH) * q, 0, count * q * sizeof *rows);
+    for (size_t j = 0; j < q; j++)
+        for (size_t i = first; i < wk_min(m, first + count); i++) rows[(i - first) * q + j] = -f->cross[j * m + i];
+    for (size_t i = wk_max(m, first); i < first + count; i++) rows[(i - first) * q + i - m] = 1;
+
+    const size_t from = first > m ? first - m : 0; /* the columns before this stay 0 */
+    for (size_t panel = from; panel < q; panel += PANEL) {
+        update_panel(f, rows, count, from, panel, wk_min(q, panel + PANEL));
+        substitute_panel(f, rows, count, panel, wk_min(q, panel + PANEL));
+    }
+    for (size_t i = 0; !job->keeps_all && i < count; i++) {
+        const double scale = f->scale[first + i];
+        job->out[first + i] = ((first + i < m) + kernels_of(f)->dot(q, rows + i * q, rows + i * q)) * scale * scale;
+    }
+    return WILKS_OK;
+}
+
+static wilks_status multiply_batch(void *argument, size_t batch, size_t worker, wilks_error *error) {
+    (void)worker, (void)error;
+    const inverting *job = argument;
+    const wk_cholesky *f = job->f;
+    const size_t p = f->size, m = f->diagonal, q = p - m, first = batch * BATCH, count = wk_min(BATCH, p - first);
+    const size_t from = first > m ? first - m : 0;
+    memset(job->out + first * p, 0, count * p * sizeof(double));
+    kernels_of(f)->products(q - from, 1, (wk_vectors){job->rows + first * q + from, count, q},
+                            (wk_vectors){job->rows + from, first + count, q}, false, job->out + first * p, p);
+    return WILKS_OK;
+}
+
+static wilks_status invert(const wilks_context *ctx, inverting *job, wilks_error *error) {
+    const size_t p = job->f->size, q = p - job->f->diagonal;
+    wk_tasks tasks = batches(p, (double)q * ((double)q / 3 + 4.0 * PANEL), job, whiten_batch);
+    const size_t rows = job->keeps_all ? p : wk_min(p, BATCH) * wk_tasks_workers(ctx, &tasks);
+    if (!(job->rows = malloc((rows * q + 1) * sizeof(double)))) return wk_out_of_memory(error);
+    wilks_status status = wk_tasks_run(ctx, &tasks, error);
+    tasks.run = multiply_batch;
+    if (!status && job->keeps_all) status = wk_tasks_run(ctx, &tasks, error);
+    free(job->rows);
+    return status;
+}
+
+wilks_status wk_cholesky_inverse_diagonal(const wilks_context *ctx, const wk_cholesky *factor, double *out,
+                                          wilks_error *error) {
+    return invert(ctx, &(inverting){.f = factor, .out = out}, error);
+}
+
+wilks_status wk_cholesky_inverse(const wilks_context *ctx, const wk_cholesky *factor, double *out, wilks_error *error) {
+    WK_TRY(invert(ctx, &(inverting){.f = factor, .keeps_all = true, .out = out}, error));
+    const size_t p = factor->size;
+    for (size_t i = 0; i < p; i++) {
+        out[i * p + i] += i < factor->diagonal;
+        for (size_t j = 0; j <= i; j++)
+            out[j * p + i] = out[i * p + j] = out[i * p + j] * factor->scale[i] * factor->scale[j];
+    }
+    return WILKS_OK;
+}

@@ -1,0 +1,39 @@
+#include "numeric/matrix.h"
+
+#include "numeric/linear.h"
+
+#include <string.h>
+
+wk_matrix wk_matrix_new(wk_arena *arena, size_t size, size_t diagonal) {
+    return (wk_matrix){size, diagonal, wk_new(arena, double, diagonal), wk_new(arena, double, size *(size - diagonal))};
+}
+
+void wk_matrix_copy(wk_matrix *to, const wk_matrix *from) {
+    memcpy(to->lead, from->lead, from->diagonal * sizeof(double));
+    memcpy(to->rect, from->rect, from->size * (from->size - from->diagonal) * sizeof(double));
+}
+
+double wk_matrix_get(const wk_matrix *a, size_t i, size_t j) {
+    const size_t m = a->diagonal, q = a->size - m;
+    if (j >= m) return a->rect[i * q + j - m];
+    if (i >= m) return a->rect[j * q + i - m];
+    return i == j ? a->lead[i] : 0;
+}
+
+void wk_matrix_add(wk_matrix *a, size_t i, size_t j, double value) {
+    const size_t m = a->diagonal, q = a->size - m;
+    if (j >= m) a->rect[i * q + j - m] += value;
+    if (i >= m && i != j) a->rect[j * q + i - m] += value;
+    if (i < m && i == j) a->lead[i] += value;
+}
+
+void wk_matrix_multiply(const wk_matrix *a, const double *x, double *out) {
+    const size_t m = a->diagonal, q = a->size - m;
+    for (size_t i = 0; i < a->size; i++) out[i] = wk_dot(q, a->rect + i * q, x + m);
+    for (size_t i = 0; i < m; i++) {
+        out[i] += a->lead[i] * x[i];
+        for (size_t j = 0; j < q; j++) out[m + j] += a->rect[i * q + j] * x[i];
+    }
+}
+
+double wk_dot(size_t count, const double *x, const double *y) { return wk_linear_kernels_baseline.dot(count, x, y); }

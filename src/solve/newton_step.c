@@ -1,0 +1,184 @@
+/* Linear constraints go by the range-space method, and an indefinite information gets Marquardt's ridge (Nocedal and
+ * Wright 2006, sections 16.2 and 3.4). */
+#include "solve/newton_step.h"
+
+#include <math.h>
+#include <string.h>
+
+static const double DEPENDENT = 1e-14; /* a pivot that rounding alone could leave */
+
+wk_stepper wk_stepper_new(wk_arena *arena, const wk_likelihood *lik, const wk_newton_options *options) {
+    wk_stepper stepper = {.arena = arena,
+                          .lik = lik,
+                          .options = options,
+                          .fixed = wk_new(arena, bool, lik->size),
+                          .factor = wk_cholesky_new(arena, lik->size, lik->diagonal),
+                          .residual = wk_new(arena, double, lik->size)};
+    for (size_t k = 0; k < options->constraint_count; k++)
+        wk_stepper_add_normal(&stepper, options->constraints + k * lik->size);
+    return stepper;
+}
+
+void wk_stepper_add_normal(wk_stepper *stepper, const double *normal) {
+    const size_t p = stepper->lik->size;
+    double *normals = wk_arena_grow(stepper->arena, stepper->normals, stepper->normal_count, p * sizeof *normal);
+    if (!normals) return;
+    memcpy(normals + stepper->normal_count++ * p, normal, p * sizeof *normal);
+    stepper->normals = normals;
+}
+
+static bool points_out(const wk_likelihood *lik, const double *theta, size_t j, double direction) {
+    return (lik->lower && theta[j] <= lik->lower[j] && direction < 0) ||
+           (lik->upper && theta[j] >= lik->upper[j] && direction > 0);
+}
+
+/* Curvature along a constraint's normal changes no constrained step, but can make the information definite. */
+static void stiffen(wk_matrix *a, const wk_matrix *information, const double *normal) {
+    double length = 0;
+    for (size_t j = 0; j < a->size; j++) {
+        const double curvature = fabs(wk_matrix_get(information, j, j));
+        if (curvature > 0) length += normal[j] * normal[j] / curvature;
+    }
+    const double weight = length > 0 ? 16 / length : 1;
+    for (size_t i = 0; i < a->size; i++)
+        for (size_t j = 0; normal[i] != 0 && j < a->size; j++)
+            a->rect[i * a->size + j] += weight * normal[i] * normal[j];
+}
+
+static void remove_parameter(wk_matrix *a, size_t j) {
+    const size_t m = a->diagonal, q = a->size - m;
+    memset(a->rect + j * q, 0, q * sizeof(double));
+    if (j < m) a->lead[j] = 0;
+    for (size_t i = 0; j >= m && i < a->size; i++) a->rect[i * q + j - m] = 0;
+}
+
+/* NULL when out of memory. */
+static const wk_matrix *working_information(wk_stepper *self, const wk_evaluation *at) {
+    const size_t p = self->lik->size;
+    bool plain = !self->any_fixed && !self->normal_count;
+    for (size_t j = 0; plain && j < p; j++) plain = wk_matrix_get(&at->information, j, j) != 0 || at->score[j] == 0;
+    if (plain) return &at->information;
+
+    wk_matrix *a = &self->modified;
+    if (!a->rect) *a = wk_matrix_new(self->arena, p, self->lik->diagonal);
+    if (self->arena->failed) return NULL;
+    wk_matrix_copy(a, &at->information);
+    for (size_t k = 0; !a->diagonal && k < self->normal_count; k++) stiffen(a, &at->information, self->normals + k * p);
+    for (size_t j = 0; j < p; j++) {
+        if (self->fixed[j])
+            remove_parameter(a, j);
+        else if (wk_matrix_get(a, j, j) == 0) /* a straight slope: aim for a gain of 1 */
+            wk_matrix_add(a, j, j, at->score[j] * at->score[j]);
+    }
+    return a;
+}
+
+/* Whether the score has a part, worth having, in a direction that the factor dropped. */
+static bool leaves_slope(wk_stepper *self, const wk_matrix *a, const double *score, double negligible, double *step) {
+    const wk_cholesky *factor = &self->factor;
+    if (factor->rank == factor->size) return false;
+    memcpy(step, score, factor->size * sizeof *step);
+    wk_cholesky_solve(factor, step);
+    wk_matrix_multiply(a, step, self->residual);
+    for (size_t j = 0; j < factor->size; j++) {
+        const double slope = (score[j] - self->residual[j]) * factor->scale[j];
+        if (factor->dropped[j] && slope * slope > 1e6 * negligible) return true;
+    }
+    return false;
+}
+
+static wilks_status factor_definite(const wilks_context *ctx, wk_stepper *self, double negligible, wk_optimum *at,
+                                    wilks_error *error) {
+    const wk_matrix *a = working_information(self, &at->at);
+    if (!a) return wk_out_of_memory(error);
+    WK_TRY(wk_cholesky_factor(ctx, a, self->ridge = 0, DEPENDENT, &self->factor, error));
+    self->saddle = self->factor.indefinite;
+    if (!self->saddle && !leaves_slope(self, a, at->at.score, negligible, at->step)) return WILKS_OK;
+    self->ridge = self->saddle ? 1e-4 : 1e-10;
+    do {
+        self->ridge *= 4;
+        WK_TRY(wk_cholesky_factor(ctx, a, self->ridge, DEPENDENT, &self->factor, error));
+    } while (self->factor.indefinite && self->ridge < 1e30);
+    /* A ridge that only just suffices gives a wild step. */
+    return self->saddle ? wk_cholesky_factor(ctx, a, self->ridge *= 2, DEPENDENT, &self->factor, error) : WILKS_OK;
+}
+
+/* Takes from the step its part along the normals. `*loose` becomes the wall that most holds the step back from the
+ * inside of the domain, if any does. */
+static wilks_status project(const wilks_context *ctx, const wk_stepper *self, double *step, size_t *loose,
+                            wilks_error *error) {
+    const size_t p = self->lik->size, count = self->normal_count;
+    wk_arena arena = {0};
+    double *solved = wk_arena_copy(&arena, self->normals, count * p, sizeof *solved);
+    double *multipliers = wk_new(&arena, double, count);
+    wk_matrix gram = wk_matrix_new(&arena, count, 0);
+    wk_cholesky factor = wk_cholesky_new(&arena, count, 0);
+    wilks_status status = arena.failed ? wk_out_of_memory(error) : WILKS_OK;
+    for (size_t k = 0; !status && k < count; k++) {
+        wk_cholesky_solve(&self->factor, solved + k * p);
+        for (size_t l = 0; l <= k; l++) wk_matrix_add(&gram, k, l, wk_dot(p, solved + k * p, self->normals + l * p));
+    }
+    if (!status) status = wk_cholesky_factor(ctx, &gram, 0, 1e-12, &factor, error);
+    double most_negative = 0;
+    for (int round = 0; !status && round < 2; round++) { /* the second removes what rounding left */
+        for (size_t k = 0; k < count; k++) multipliers[k] = wk_dot(p, self->normals + k * p, step);
+        wk_cholesky_solve(&factor, multipliers);
+        for (size_t k = 0; k < count; k++) {
+            for (size_t j = 0; j < p; j++) step[j] -= multipliers[k] * solved[k * p + j];
+            const double pull = multipliers[k] * sqrt(wk_matrix_get(&gram, k, k));
+            if (!round && k >= self->options->constraint_count && pull < most_negative)
+                most_negative = pull, *loose = k;
+        }
+    }
+    wk_arena_free(&arena);
+    return status;
+}
+
+static wilks_status take_step(const wilks_context *ctx, wk_stepper *self, wk_optimum *at, size_t *loose,
+                              wilks_error *error) {
+    const size_t p = self->lik->size;
+    memcpy(at->step, at->at.score, p * sizeof(double));
+    wk_cholesky_solve(&self->factor, at->step);
+    if (self->normal_count) WK_TRY(project(ctx, self, at->step, loose, error));
+    at->decrement = wk_dot(p, at->step, at->at.score);
+    if (self->normal_count && self->ridge == 0) { /* the score stays large at a constrained maximum, and would cancel */
+        wk_matrix_multiply(&self->modified, at->step, self->residual);
+        at->decrement = wk_dot(p, at->step, self->residual);
+    }
+    at->decrement = fabs(at->decrement);
+    return WILKS_OK;
+}
+
+wilks_status wk_stepper_reuse(const wilks_context *ctx, wk_stepper *stepper, wk_optimum *at, wilks_error *error) {
+    size_t loose;
+    return take_step(ctx, stepper, at, &loose, error);
+}
+
+wilks_status wk_stepper_solve(const wilks_context *ctx, wk_stepper *stepper, double negligible, wk_optimum *at,
+                              wilks_error *error) {
+    const wk_likelihood *lik = stepper->lik;
+    const size_t p = lik->size;
+    const bool *held = stepper->options->held;
+    stepper->any_fixed = false;
+    for (size_t j = 0; j < p; j++) {
+        at->at_bound[j] =
+            !(held && held[j]) && !stepper->normal_count && points_out(lik, at->theta, j, at->at.score[j]);
+        stepper->any_fixed |= stepper->fixed[j] = at->at_bound[j] || (held && held[j]);
+    }
+    for (bool changed = true, released = false; changed;) {
+        size_t loose = SIZE_MAX;
+        WK_TRY(factor_definite(ctx, stepper, negligible, at, error));
+        WK_TRY(take_step(ctx, stepper, at, &loose, error));
+        changed = false;
+        for (size_t j = 0; j < p; j++)
+            if (!stepper->fixed[j] && points_out(lik, at->theta, j, at->step[j]))
+                changed = stepper->any_fixed = stepper->fixed[j] = at->at_bound[j] = true;
+        if (changed || released || loose == SIZE_MAX) continue;
+        /* One wall at a time: only then is the next step sure to leave it on the right side. */
+        stepper->normal_count--;
+        memmove(stepper->normals + loose * p, stepper->normals + stepper->normal_count * p, p * sizeof(double));
+        changed = released = true;
+    }
+    at->wall_count = stepper->normal_count - stepper->options->constraint_count;
+    return WILKS_OK;
+}
