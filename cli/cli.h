@@ -57,8 +57,13 @@ wilks_status run_command(const wilks_command *command, const arguments *given, c
 /* help.c */
 
 void print_overview(FILE *out);
-void print_usage(FILE *out, const wilks_command *command);
+void print_usage(const wilks_command *command);
 void print_help(const wilks_command *command);
+
+/* manual.c and completion.c */
+
+void print_manual(void);
+bool print_completion(const char *shell); /* false for an unknown shell */
 
 /* terminal.c */
 

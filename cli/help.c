@@ -37,19 +37,19 @@ void print_overview(FILE *out) {
           out);
 }
 
-void print_usage(FILE *out, const wilks_command *command) {
-    fprintf(out, "wilks %s", command->name);
+void print_usage(const wilks_command *command) {
+    printf("wilks %s", command->name);
     option_walk walk = {.command = command};
     for (const wilks_option *option; (option = next_option(&walk));) {
         if (!is_positional(option)) continue;
         const bool optional = !(option->flags & WILKS_REQUIRED);
-        fprintf(out, " %s%s%s%s", optional ? "[" : "", option->kind == WILKS_OPTION_CHOICE ? "KIND" : option->value,
-                is_repeated(option) && !strstr(option->value, "...") ? "..." : "", optional ? "]" : "");
+        printf(" %s%s%s%s", optional ? "[" : "", option->kind == WILKS_OPTION_CHOICE ? "KIND" : option->value,
+               is_repeated(option) && !strstr(option->value, "...") ? "..." : "", optional ? "]" : "");
     }
     walk = (option_walk){.command = command};
     for (const wilks_option *option; (option = next_option(&walk));)
-        if (option->flags == WILKS_REQUIRED) fprintf(out, " --%s %s", option->name, option->value);
-    fputs(" [OPTIONS]", out);
+        if (option->flags == WILKS_REQUIRED) printf(" --%s %s", option->name, option->value);
+    fputs(" [OPTIONS]", stdout);
 }
 
 static void print_option(const wilks_option *option) {
@@ -66,7 +66,7 @@ static void print_option(const wilks_option *option) {
 
 void print_help(const wilks_command *command) {
     printf("wilks %s: %s\n\nUsage: ", command->name, command->summary);
-    print_usage(stdout, command);
+    print_usage(command);
     puts("\n");
     if (command->description) {
         print_wrapped(command->description, 0);

@@ -72,6 +72,11 @@ int main(int argc, char **argv) {
             print_help(command);
         else
             return refuse_command(second);
+    } else if (!strcmp(first, "manual")) {
+        print_manual();
+    } else if (!strcmp(first, "completion")) {
+        if (!second || !print_completion(second))
+            return complain(WILKS_ERR_ARGUMENT, &(wilks_error){"completion needs a shell: bash, zsh or fish"}, NULL);
     } else {
         return refuse_command(first);
     }

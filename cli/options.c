@@ -6,7 +6,7 @@
 const wilks_option shared_option_table[] = {
     {"json", NULL, "print one JSON object; short for --format json", WILKS_OPTION_FLAG, FIELD(json)},
     {"format", "text|json|csv|markdown|latex|html|svg", "how to write the result", WILKS_OPTION_CHOICE, FIELD(format)},
-    {"only", "NAME", "the table to write as CSV, or the one plot to draw as SVG", WILKS_OPTION_TEXT, FIELD(only)},
+    {"only", "NAME", "the table to write as CSV, or the plots to draw as SVG", WILKS_OPTION_TEXT, FIELD(only)},
     {"digits", "N", "significant digits to show; JSON and CSV always have them all", WILKS_OPTION_COUNT, FIELD(digits)},
     {"output", "FILE", "write the result here; the name's ending chooses the format", WILKS_OPTION_PATH, FIELD(output)},
     {"report", "FILE.html", "also write a self-contained page, with plots", WILKS_OPTION_PATH, FIELD(report)},

@@ -8,7 +8,7 @@ typedef struct wilks_render_options {
     /* "text" (the default), "json", "csv", "markdown", "latex", "html" (a whole page), "fragment" (HTML for a
      * notebook) or "svg" (the plots on one sheet) */
     const char *format;
-    const char *only;    /* csv: the key of the table, by default the first; svg: the name of the one plot to draw */
+    const char *only;    /* csv: the key of the table, by default the first; svg: the names of the plots, as "a,b" */
     const char *command; /* html: the command that made the report, shown on the page */
     size_t digits;       /* significant digits, up to 17; 0: as suits each number. JSON and CSV keep them all. */
     size_t width;        /* text: the columns that prose is wrapped to; 0: 100 */

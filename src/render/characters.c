@@ -54,6 +54,12 @@ void wk_add_escaped(wk_buffer *out, const char *text, wk_replacements replacemen
     }
 }
 
+void wk_add_markup_text(wk_page *page, const char *text) {
+    static wk_replacements entities = {
+        ['<'] = "&lt;", ['>'] = "&gt;", ['&'] = "&amp;", ['"'] = "&quot;", ['\''] = "&#39;"};
+    wk_add_escaped(&page->out, wk_printable(page, text), entities);
+}
+
 void wilks_error_make_printable(wilks_error *error) {
     for (const char *next = error->message; *next;) {
         char *start = error->message + (next - error->message);

@@ -166,6 +166,7 @@ static void show_report(wk_page *page, const wk_style *style, const wilks_report
     }
     const wk_item *notes = wk_report_find(report, "notes");
     show_notes(page, style, notes && notes->kind == WK_ITEM_NOTES ? notes : NULL);
+    if (style->plots) style->plots(page, report);
 }
 
 void wk_lay_out(wk_page *page, const wk_style *style, const wilks_report *report) {

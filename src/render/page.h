@@ -29,6 +29,7 @@ typedef struct wk_style {
     void (*paragraph)(wk_page *page, const char *text, bool warning);
     void (*grid)(wk_page *page, const wk_grid *grid);
     void (*notes)(wk_page *page, wilks_texts notes);
+    void (*plots)(wk_page *page, const wilks_report *report); /* those outside its sections; may be NULL */
 } wk_style;
 
 void wk_lay_out(wk_page *page, const wk_style *style, const wilks_report *report);
@@ -64,5 +65,8 @@ size_t wk_text_width(const char *text, size_t length);
 /* Adds text, writing each ASCII character that has an entry in `replacements` as that entry. */
 typedef const char *const wk_replacements[128];
 void wk_add_escaped(wk_buffer *out, const char *text, wk_replacements replacements);
+
+/* Adds any text as the content of an HTML or SVG element, or of a quoted attribute. */
+void wk_add_markup_text(wk_page *page, const char *text);
 
 #endif

@@ -9,8 +9,9 @@ static const struct format {
     const char *name;
     wk_renderer *render;
 } formats[] = {
-    {"text", wk_render_text},
-    {"json", wk_render_json},
+    {"text", wk_render_text},         {"json", wk_render_json},   {"csv", wk_render_csv},
+    {"markdown", wk_render_markdown}, {"latex", wk_render_latex}, {"html", wk_render_html},
+    {"fragment", wk_render_fragment}, {"svg", wk_render_svg},
 };
 
 static wilks_status find_format(const char *name, const struct format **out, wilks_error *error) {

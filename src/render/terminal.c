@@ -143,6 +143,6 @@ static void add_notes(wk_page *page, wilks_texts notes) {
 
 wilks_status wk_render_text(wk_page *page, const wilks_report *report, wilks_error *error) {
     (void)error;
-    wk_lay_out(page, &(wk_style){add_title, add_paragraph, add_grid, add_notes}, report);
+    wk_lay_out(page, &(wk_style){add_title, add_paragraph, add_grid, add_notes, NULL}, report);
     return WILKS_OK;
 }
