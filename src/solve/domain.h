@@ -1,0 +1,19 @@
+/* The values that one parameter may take. */
+#ifndef WK_SOLVE_DOMAIN_H
+#define WK_SOLVE_DOMAIN_H
+
+#include <stdbool.h>
+
+typedef struct wk_domain {
+    double lower, upper; /* either may be infinite */
+    bool lower_closed, upper_closed;
+    bool integer;
+} wk_domain;
+
+/* Leaves `integer` aside. */
+static inline bool wk_domain_holds(const wk_domain *domain, double value) {
+    return (value > domain->lower || (domain->lower_closed && value == domain->lower)) &&
+           (value < domain->upper || (domain->upper_closed && value == domain->upper));
+}
+
+#endif
