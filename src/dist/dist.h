@@ -35,7 +35,7 @@ typedef struct wk_interval {
 
 typedef struct wk_dist {
     const char *name, *title;
-    const char *aliases[4]; /* NULL ends the list */
+    const char *aliases[5]; /* NULL ends the list */
     size_t arity;
     wk_dist_argument arguments[WK_DIST_MAX_ARGUMENTS];
     bool discrete;

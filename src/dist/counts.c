@@ -1,0 +1,303 @@
+/* The laws of counts. As in R, the geometric and negative binomial count failures, and so start at 0. */
+#include "dist/rows.h"
+
+#include "numeric/quadrature.h"
+
+#define COUNTS "0", NULL, true
+
+/* Keeps a start for a probability off both ends. */
+static double smoothed_share(double part, double whole, double n) { return (part * n + 0.5) / (whole * n + 1); }
+
+static wk_interval binomial_support(const double *a) {
+    return (wk_interval){a[1] == 1 ? a[0] : 0, a[1] == 0 ? 0 : a[0]};
+}
+static double binomial_log_density(double k, const double *a) {
+    return wk_binomial_log_mass(k, a[0] - k, a[1], 1 - a[1]);
+}
+static double binomial_cdf(double k, const double *a, unsigned tail) {
+    return wk_beta_cdf(a[1], k + 1, a[0] - k, tail ^ WK_UPPER);
+}
+static double binomial_draw(wk_random *random, const double *a) { return wk_random_binomial(random, a[0], a[1]); }
+static wk_moments binomial_moments(const double *a) {
+    const double pq = a[1] * (1 - a[1]), variance = a[0] * pq;
+    if (variance == 0) return (wk_moments){a[0] * a[1], 0, NAN, NAN};
+    return (wk_moments){a[0] * a[1], variance, (1 - 2 * a[1]) / sqrt(variance), (1 - 6 * pq) / variance};
+}
+static double binomial_log_mgf(double t, const double *a) {
+    return a[0] * (fabs(t) < 1 ? log1p(a[1] * expm1(t)) : wk_log_add(log1p(-a[1]), log(a[1]) + t));
+}
+static double complex binomial_characteristic(double t, const double *a) {
+    return a[0] == 0 ? 1 : cexp(a[0] * complex_log1p(a[1] * turn_less_one(t)));
+}
+static void binomial_start(const wk_dist_summary *s, double *a) {
+    const double prob = isnan(a[1]) ? fmax(1 - s->variance / s->mean, 0.1) : a[1];
+    propose(&a[1], smoothed_share(s->mean, propose(&a[0], fmax(round(s->mean / prob), s->max)), s->n));
+}
+
+const wk_dist wk_binomial_row = {
+    "binomial",
+    "Binomial",
+    {"binom"},
+    2,
+    {WHOLE("size"), PROBABILITY("prob", true)},
+    true,
+    .text = {"0", "size", true, true, .log_density = "lchoose(size, x) + xlogy(x, prob) + xlogy(size - x, 1 - prob)",
+             .log_cdf = "ifelse(x < size, pbeta(prob, x + 1, size - x, lower.tail = FALSE, log.p = TRUE), 0)",
+             .log_sf = "ifelse(x < size, pbeta(prob, x + 1, size - x, log.p = TRUE), -Inf)", .mean = "size*prob",
+             .variance = "size*prob*(1 - prob)"},
+    .support = binomial_support,
+    BASICS(binomial),
+    TRANSFORMS(binomial),
+};
+
+#define ONE_TRIAL(a) ((const double[]){1, (a)[0]})
+static wk_interval bernoulli_support(const double *a) { return binomial_support(ONE_TRIAL(a)); }
+static double bernoulli_log_density(double k, const double *a) { return binomial_log_density(k, ONE_TRIAL(a)); }
+static double bernoulli_cdf(double k, const double *a, unsigned tail) {
+    (void)k;
+    return wk_tail_convert(a[0], WK_UPPER, tail);
+}
+static double bernoulli_draw(wk_random *random, const double *a) { return wk_random_uniform(random) < a[0]; }
+static wk_moments bernoulli_moments(const double *a) { return binomial_moments(ONE_TRIAL(a)); }
+static double bernoulli_log_mgf(double t, const double *a) { return binomial_log_mgf(t, ONE_TRIAL(a)); }
+static double complex bernoulli_characteristic(double t, const double *a) { return 1 + a[0] * turn_less_one(t); }
+static void bernoulli_start(const wk_dist_summary *s, double *a) { propose(&a[0], smoothed_share(s->mean, 1, s->n)); }
+
+const wk_dist wk_bernoulli_row = {
+    "bernoulli",
+    "Bernoulli",
+    {"bern"},
+    1,
+    {PROBABILITY("prob", true)},
+    true,
+    .text = {"0", "1", true, true, .log_density = "xlogy(x, prob) + xlogy(1 - x, 1 - prob)",
+             .log_cdf = "xlogy(1 - x, 1 - prob)", .log_sf = "log((1 - x)*prob)", .mean = "prob",
+             .variance = "prob*(1 - prob)"},
+    .support = bernoulli_support,
+    BASICS(bernoulli),
+    TRANSFORMS(bernoulli),
+};
+
+static wk_interval poisson_support(const double *a) { return (wk_interval){0, a[0] == 0 ? 0 : INFINITY}; }
+static double poisson_log_density(double k, const double *a) { return wk_poisson_log_mass(k, a[0]); }
+static double poisson_cdf(double k, const double *a, unsigned tail) {
+    return wk_gamma_cdf(a[0], k + 1, tail ^ WK_UPPER);
+}
+static double poisson_draw(wk_random *random, const double *a) { return wk_random_poisson(random, a[0]); }
+static wk_moments poisson_moments(const double *a) {
+    return (wk_moments){a[0], a[0], a[0] > 0 ? 1 / sqrt(a[0]) : NAN, a[0] > 0 ? 1 / a[0] : NAN};
+}
+static double poisson_log_mgf(double t, const double *a) { return a[0] == 0 ? 0 : a[0] * expm1(t); }
+static double complex poisson_characteristic(double t, const double *a) { return cexp(a[0] * turn_less_one(t)); }
+static void poisson_start(const wk_dist_summary *s, double *a) { propose(&a[0], fmax(s->mean, 0.5 / s->n)); }
+
+const wk_dist wk_poisson_row = {
+    "poisson",
+    "Poisson",
+    {"pois"},
+    1,
+    {NON_NEGATIVE("lambda", NAN)},
+    true,
+    .text = {COUNTS, .log_density = "xlogy(x, lambda) - lambda - lgamma(x + 1)",
+             .log_cdf = "pgamma(lambda, x + 1, lower.tail = FALSE, log.p = TRUE)",
+             .log_sf = "pgamma(lambda, x + 1, log.p = TRUE)", .mean = "lambda", .variance = "lambda"},
+    .support = poisson_support,
+    BASICS(poisson),
+    TRANSFORMS(poisson),
+};
+
+/* Both forms of the negative binomial, with the chances of success and failure each to full precision. */
+typedef struct waiting {
+    double size, p, q;
+} waiting;
+
+static waiting by_mean(const double *a) { return (waiting){a[0], a[0] / (a[0] + a[1]), a[1] / (a[0] + a[1])}; }
+static waiting by_prob(const double *a) { return (waiting){a[0], a[1], 1 - a[1]}; }
+static waiting first_success(const double *a) { return (waiting){1, a[0], 1 - a[0]}; }
+
+static double waiting_log_density(double k, waiting w) {
+    return wk_binomial_log_mass(w.size, k, w.p, w.q) - log1p(k / w.size);
+}
+static double waiting_cdf(double k, waiting w, unsigned tail) {
+    if (w.size == 1) return wk_tail_convert((k + 1) * (w.p < 0.5 ? log1p(-w.p) : log(w.q)), WK_UPPER | WK_LOG, tail);
+    return wk_beta_cdf_xy(w.p, w.q, w.size, k + 1, tail);
+}
+static double waiting_draw(wk_random *random, waiting w) {
+    if (w.size == 1) return floor(wk_random_exponential(random) / -log1p(-w.p));
+    return wk_random_poisson(random, wk_random_gamma(random, w.size) * (w.q / w.p));
+}
+static wk_moments waiting_moments(waiting w) {
+    const double mean = w.size * w.q / w.p;
+    if (w.q == 0) return (wk_moments){0, 0, NAN, NAN};
+    return (wk_moments){mean, mean / w.p, (1 + w.q) / sqrt(w.size * w.q), 6 / w.size + w.p / mean};
+}
+static double waiting_log_mgf(double t, waiting w) {
+    const double growth = w.q == 0 ? 0 : w.q / w.p * expm1(t);
+    return growth < 1 ? -w.size * log1p(-growth) : INFINITY;
+}
+
+#define WAITING(law, form)                                                                                             \
+    static wk_interval law##_support(const double *a) { return (wk_interval){0, form(a).q == 0 ? 0 : INFINITY}; }      \
+    static double law##_log_density(double k, const double *a) { return waiting_log_density(k, form(a)); }             \
+    static double law##_cdf(double k, const double *a, unsigned tail) { return waiting_cdf(k, form(a), tail); }        \
+    static double law##_draw(wk_random *random, const double *a) { return waiting_draw(random, form(a)); }             \
+    static wk_moments law##_moments(const double *a) { return waiting_moments(form(a)); }                              \
+    static double law##_log_mgf(double t, const double *a) { return waiting_log_mgf(t, form(a)); }                     \
+    static double complex law##_characteristic(double t, const double *a) { return waiting_characteristic(t, form(a)); }
+
+static double complex waiting_characteristic(double t, waiting w) {
+    return cexp(-w.size * complex_log1p(-w.q / w.p * turn_less_one(t)));
+}
+
+WAITING(geometric, first_success)
+WAITING(negbinomial, by_mean)
+WAITING(pascal, by_prob)
+
+static void geometric_start(const wk_dist_summary *s, double *a) {
+    propose(&a[0], smoothed_share(1, 1 + s->mean, s->n));
+}
+static void negbinomial_start(const wk_dist_summary *s, double *a) {
+    propose(&a[0], square(s->mean) / fmax(s->variance - s->mean, 0.05 * s->mean));
+    propose(&a[1], s->mean);
+}
+static void pascal_start(const wk_dist_summary *s, double *a) {
+    double with_mean[] = {isnan(a[0]) ? s->mean * a[1] / (1 - a[1]) : a[0], NAN};
+    negbinomial_start(s, with_mean);
+    propose(&a[0], with_mean[0]);
+    propose(&a[1], by_mean(with_mean).p);
+}
+
+const wk_dist wk_geometric_row = {
+    "geometric",
+    "Geometric",
+    {"geom"},
+    1,
+    {PROBABILITY("prob", false)},
+    true,
+    .text = {COUNTS, .log_density = "log(prob) + xlogy(x, 1 - prob)", .log_cdf = "log1mexp(-(x + 1)*log1p(-prob))",
+             .log_sf = "(x + 1)*log1p(-prob)", .mean = "(1 - prob)/prob", .variance = "(1 - prob)/prob^2"},
+    .support = geometric_support,
+    BASICS(geometric),
+    TRANSFORMS(geometric),
+};
+
+/* As lgamma(x + size) - lgamma(size) - lgamma(x + 1), but with its digits at a large size. */
+#define WAYS "-lbeta(size, x + 1) - log(size + x)"
+
+const wk_dist wk_negbinomial_row = {
+    "negbinomial",
+    "Negative binomial",
+    {"nbinom", "negative_binomial", "negative.binomial"},
+    2,
+    {POSITIVE("size", NAN), NON_NEGATIVE("mu", NAN)},
+    true,
+    .text = {COUNTS, .log_density = WAYS " - size*log1p(mu/size) + xlogy(x, mu/(size + mu))",
+             .log_cdf = "pbeta(mu/(size + mu), x + 1, size, lower.tail = FALSE, log.p = TRUE)",
+             .log_sf = "pbeta(mu/(size + mu), x + 1, size, log.p = TRUE)", .mean = "mu", .variance = "mu + mu^2/size"},
+    .support = negbinomial_support,
+    BASICS(negbinomial),
+    TRANSFORMS(negbinomial),
+};
+
+const wk_dist wk_negbinomial_prob_row = {
+    "negbinomial",
+    "Negative binomial",
+    {NULL},
+    2,
+    {POSITIVE("size", NAN), PROBABILITY("prob", false)},
+    true,
+    .text = {COUNTS, .log_density = WAYS " + size*log(prob) + xlogy(x, 1 - prob)",
+             .log_cdf = "pbeta(prob, size, x + 1, log.p = TRUE)",
+             .log_sf = "pbeta(prob, size, x + 1, lower.tail = FALSE, log.p = TRUE)", .mean = "size*(1 - prob)/prob",
+             .variance = "size*(1 - prob)/prob^2"},
+    .support = pascal_support,
+    BASICS(pascal),
+    TRANSFORMS(pascal),
+};
+
+/* The white balls among k drawn from m white and n black. */
+static wk_interval hyper_support(const double *a) { return (wk_interval){fmax(0, a[2] - a[1]), fmin(a[0], a[2])}; }
+static const char *hyper_conflict(const double *a) {
+    return a[2] <= a[0] + a[1] ? NULL : "k, the number drawn, must be at most m + n";
+}
+static double hyper_log_density(double x, const double *a) {
+    const double left = a[0] + a[1] - a[2], p = a[2] / (a[0] + a[1]), q = left / (a[0] + a[1]);
+    if (a[2] == 0 || left == 0) return 0;
+    return wk_binomial_log_mass(x, a[0] - x, p, q) + wk_binomial_log_mass(a[2] - x, a[1] - a[2] + x, p, q) -
+           wk_binomial_log_mass(a[2], left, p, q);
+}
+static wk_moments hyper_moments(const double *a) {
+    const wk_interval support = hyper_support(a);
+    if (support.lower == support.upper) return (wk_moments){support.lower, 0, NAN, NAN};
+    const double all = a[0] + a[1], mean = a[2] * a[0] / all, colours = a[0] * a[1], draws = a[2] * (all - a[2]);
+    const double variance = colours * draws / (all * all * (all - 1));
+    if (support.upper - support.lower == 1)
+        return moved(binomial_moments((const double[]){1, mean - support.lower}), support.lower, 1);
+    const double peak =
+        (all - 1) * all * all * (all * (all + 1) - 6 * colours - 6 * draws) + 6 * colours * draws * (5 * all - 6);
+    return (wk_moments){mean, variance, (a[1] - a[0]) * (all - 2 * a[2]) / (all * (all - 2) * sqrt(variance)),
+                        peak / (colours * draws * (all - 2) * (all - 3))};
+}
+
+static double hyper_term(double x, void *a) { return hyper_log_density(x, a); }
+
+/* log P(X <= x), for x below the mean. */
+static double hyper_log_lower(double x, double m, double n, double k) {
+    double a[] = {m, n, k}, sum = 1, term = 1;
+    const double first = hyper_support(a).lower;
+    for (int i = 0; term > 1e-18 * sum && x - i > first; i++) {
+        if (i == 500000) {
+            const wk_integral wide = wk_sum_log(hyper_term, a, (wk_range){first, x, x, .scale = 1});
+            return wide.converged ? wide.value : NAN;
+        }
+        const double j = x - i;
+        sum += term *= j * (n - k + j) / ((k + 1 - j) * (m + 1 - j));
+    }
+    return hyper_log_density(x, a) + log(sum);
+}
+static double hyper_cdf(double x, const double *a, unsigned tail) {
+    if (x + 0.5 < a[2] * a[0] / (a[0] + a[1]))
+        return wk_tail_convert(hyper_log_lower(x, a[0], a[1], a[2]), WK_LOG, tail);
+    return wk_tail_convert(hyper_log_lower(a[2] - x - 1, a[1], a[0], a[2]), WK_UPPER | WK_LOG, tail);
+}
+
+/* The ratio of uniforms (Stadlober 1989), or the draws one by one when they are few. */
+static double hyper_draw(wk_random *random, const double *a) {
+    const double few = fmin(a[0], a[2]), many = fmax(a[0], a[2]), all = a[0] + a[1];
+    if (few < 64) {
+        double hits = 0;
+        for (int i = 0; i < (int)few; i++) hits += wk_random_uniform(random) * (all - i) < many - hits;
+        return hits;
+    }
+    const wk_interval support = hyper_support(a);
+    const wk_moments m = hyper_moments(a);
+    const double mode = fmin(floor((a[2] + 1) * ((a[0] + 1) / (all + 2))), support.upper);
+    const double top = hyper_log_density(fmax(mode, support.lower), a), width = 1.7156 * sqrt(m.variance + 0.5) + 0.899;
+    for (;;) {
+        const double u = wk_random_uniform(random),
+                     x = floor(m.mean + 0.5 + width * (wk_random_uniform(random) - 0.5) / u);
+        if (!(x < support.lower || x > support.upper || 2 * log(u) > hyper_log_density(x, a) - top)) return x;
+    }
+}
+static void hyper_start(const wk_dist_summary *s, double *a) {
+    const double mean = fmax(s->mean, 0.5 / s->n);
+    const double k = propose(&a[2], fmax(s->max, isnan(a[0] + a[1]) ? 2 * s->max : round(mean * (a[0] + a[1]) / a[0])));
+    const double black = fmax(k - mean, 0.5);
+    const double m = propose(&a[0], fmax(s->max, round((isnan(a[1]) ? 2 * k : a[1]) * mean / black)));
+    propose(&a[1], fmax(k - s->min, round(m * black / mean)));
+}
+
+const wk_dist wk_hypergeometric_row = {
+    "hypergeometric",
+    "Hypergeometric",
+    {"hyper"},
+    3,
+    {WHOLE("m"), WHOLE("n"), WHOLE("k")},
+    true,
+    .text = {"pmax(0, k - n)", "pmin(m, k)", true, true, .positive = "m + n - k + 1",
+             .log_density = "lchoose(m, x) + lchoose(n, k - x) - lchoose(m + n, k)", .mean = "k*m/(m + n)",
+             .variance = "k*m*n*(m + n - k)/((m + n)^2*(m + n - 1))"},
+    .support = hyper_support,
+    .conflict = hyper_conflict,
+    BASICS(hyper),
+};
