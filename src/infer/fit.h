@@ -9,7 +9,19 @@
 #include "likelihood/coefficients.h"
 #include "solve/newton.h"
 
+#include <math.h>
 #include <wilks/infer.h>
+
+enum { WK_MAX_CONSTRAINTS = 1000 };
+
+/* The equations that a constrained fit obeys. */
+typedef struct wk_constraint {
+    const char *text;
+    const struct wk_quantity *equations; /* each is 0 */
+    size_t count;
+    const double *gradients; /* at the optimum: `count` rows of the size of theta */
+    const double *multipliers;
+} wk_constraint;
 
 struct wilks_fit {
     wk_arena arena;
@@ -44,6 +56,9 @@ struct wilks_fit {
     size_t state_count;
     /* Names the family and link, as "binomial, logit". Two regressions can be nested only if theirs are the same. */
     const char *family;
+    /* Per coefficient, or NULL: an ordinary change in its column, such as 1 for an indicator and two standard
+     * deviations for a measurement. Give it where a large effect can make the Wald test collapse. */
+    const double *spans;
     bool not_maximum; /* the estimate is not the likelihood's maximum, so no likelihood ratio applies */
 
     /* wk_fit_conclude() */
@@ -51,14 +66,14 @@ struct wilks_fit {
     double *estimates, *std_errors;
     const double *flats; /* directions in which the information is zero, each of the size of theta */
     size_t flat_count;
-    const bool *held; /* parameters that the covariance takes as known; NULL: none */
+    const bool *held; /* parameters that are on a bound, irregular or absent from the information */
     bool has_errors;
 
-    /* Of a constrained fit: the free one, whose model it shares, and the whitened, orthonormal normals. */
-    wilks_fit *parent;
-    const struct wk_constraint *constraint;
-    const double *normals;
+    const double *normals; /* of the constraints, made orthonormal: each is whitened, and then solved */
     size_t normal_count;
+
+    wilks_fit *parent; /* of a constrained fit: the free one, whose model it shares */
+    wk_constraint constraint;
 
     const struct wk_stored *stored; /* of a loaded fit, which has no model or frame, and cannot be evaluated */
 };
@@ -74,6 +89,9 @@ void wk_fit_remember(wilks_fit *fit, const char *text, const wilks_fit_options *
  * lies on a wall, nor for a coefficient that is aliased, diverging, irregular, on a bound or not identified. */
 wilks_status wk_fit_conclude(const wilks_context *ctx, wilks_fit *fit, wilks_error *error);
 
+/* Only the first half of that: sets `information`, the flats, `held`, the normals and `has_errors`. */
+wilks_status wk_fit_factor(const wilks_context *ctx, wilks_fit *fit, wilks_error *error);
+
 /* Whether a function with this gradient in theta is the same all along the flats. */
 bool wk_fit_estimable(const wilks_fit *fit, const double *gradient);
 
@@ -81,8 +99,28 @@ bool wk_fit_estimable(const wilks_fit *fit, const double *gradient);
 void wk_fit_whiten(const wilks_fit *fit, double *gradient);
 void wk_fit_solve(const wilks_fit *fit, double *gradient); /* to Vx */
 
+/* The entries of V that the information has room for. */
+wilks_status wk_fit_inverse(const wilks_context *ctx, const wilks_fit *fit, wk_arena *arena, wk_matrix *out,
+                            wilks_error *error);
+
+/* The only parameter that coefficient j depends on; SIZE_MAX when there are none or several. */
+size_t wk_fit_parameter(const wilks_fit *fit, size_t j);
+
 static inline bool wk_fit_has(const wilks_fit *fit, unsigned flags) { return fit->likelihood->flags & flags; }
 static inline bool wk_fit_diverges(const wilks_fit *fit, size_t j) { return fit->diverging && fit->diverging[j]; }
+static inline bool wk_fit_aliased(const wilks_fit *fit, size_t j) {
+    return fit->coefficients.origin && isnan(fit->coefficients.origin[j]);
+}
+
+/* Of the t and F references; infinite when the normal and chi-squared apply. */
+static inline double wk_fit_df(const wilks_fit *fit) {
+    return wk_fit_has(fit, WK_DISPERSION) ? fit->df_residual : INFINITY;
+}
+
+static inline double wk_fit_aic(const wilks_fit *fit) { return 2 * (fit->parameter_count - fit->loglik); }
+static inline double wk_fit_bic(const wilks_fit *fit) {
+    return log(fit->likelihood->observations) * fit->parameter_count - 2 * fit->loglik;
+}
 
 const char *wk_outcome_name(wilks_outcome outcome);
 
