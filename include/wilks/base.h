@@ -38,6 +38,12 @@ typedef struct wilks_texts {
     size_t count;
 } wilks_texts;
 
+/* A borrowed list of numbers. */
+typedef struct wilks_numbers {
+    const double *items;
+    size_t count;
+} wilks_numbers;
+
 /* Called now and then during long work, always on the thread that called the library. `task` is NULL when the call
  * only asks whether to go on; `total` is 0 when unknown. Return false to stop with WILKS_ERR_INTERRUPTED. */
 typedef bool wilks_monitor(void *user, const char *task, uint64_t done, uint64_t total);
