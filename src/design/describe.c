@@ -328,7 +328,8 @@ static wilks_status check_options(const wilks_describe_options *options, wilks_e
 
 wilks_status wilks_describe(const wilks_context *ctx, const wilks_table *table, const wilks_describe_options *options,
                             wilks_report **out, wilks_error *error) {
-    description d = {.options = options ? *options : (wilks_describe_options){0}};
+    description d = {0};
+    if (options) d.options = *options;
     if (!d.options.level) d.options.level = 0.95;
     wilks_report *report = wk_report_new();
     wilks_status status = report ? check_options(&d.options, error) : wk_out_of_memory(error);
