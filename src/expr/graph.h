@@ -83,6 +83,7 @@ typedef enum wk_op {
     /* Three. */
     WK_OP_IFELSE,
     WK_OP_LOG_PBETA,
+    WK_OP_POW_BY_LOG, /* a^b, given c = log(a); only a tape makes it */
     WK_OP_COUNT,
 } wk_op;
 

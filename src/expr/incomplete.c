@@ -1,0 +1,143 @@
+/* Derivatives of the log incomplete gamma and beta functions in their shapes.
+ *
+ * The usual series and continued fractions (DLMF 8.7.1, 8.9.2, 8.17.22) give one tail; they are differentiated term by
+ * term, as in Moore (1982, AS 187) and Boik and Robison-Cox (1998). The other tail follows from it. */
+#include "expr/intern.h"
+#include "numeric/special.h"
+
+enum { MOST_TERMS = 200000 }; /* about 9 sqrt(shape) are needed */
+
+/* A value with its first and second derivatives in two variables. */
+typedef struct jet {
+    double value, a, b, aa, ab, bb;
+} jet;
+
+static const jet undefined = {NAN, NAN, NAN, NAN, NAN, NAN};
+
+static inline jet jet_add(jet x, jet y) {
+    return (jet){x.value + y.value, x.a + y.a, x.b + y.b, x.aa + y.aa, x.ab + y.ab, x.bb + y.bb};
+}
+
+static inline jet jet_mul(jet x, jet y) {
+    return (jet){x.value * y.value,
+                 x.a * y.value + x.value * y.a,
+                 x.b * y.value + x.value * y.b,
+                 x.aa * y.value + 2 * x.a * y.a + x.value * y.aa,
+                 x.ab * y.value + x.a * y.b + x.b * y.a + x.value * y.ab,
+                 x.bb * y.value + 2 * x.b * y.b + x.value * y.bb};
+}
+
+/* f(x), from f's value, slope and curvature there. */
+static inline jet compose(jet x, double value, double slope, double curvature) {
+    return (jet){value,
+                 slope * x.a,
+                 slope * x.b,
+                 slope * x.aa + curvature * x.a * x.a,
+                 slope * x.ab + curvature * x.a * x.b,
+                 slope * x.bb + curvature * x.b * x.b};
+}
+
+static inline jet jet_inverse(jet x) {
+    const double r = 1 / x.value;
+    return compose(x, r, -r * r, 2 * r * r * r);
+}
+
+/* The derivatives of a logarithm; the values come from Rmath. */
+static inline jet log_slopes(jet x) { return compose(x, 0, 1 / x.value, -1 / (x.value * x.value)); }
+
+static inline double slope_size(jet x) { return fabs(x.a) + fabs(x.b) + sqrt(fabs(x.aa) + fabs(x.ab) + fabs(x.bb)); }
+
+/* Lentz's evaluation of b0 + a1 / (b1 + a2 / (b2 + ...)). */
+typedef struct fraction {
+    jet c, d, value;
+    int settled; /* steps in a row that changed nothing */
+} fraction;
+
+static inline void extend(fraction *f, jet numerator, jet denominator) {
+    f->d = jet_inverse(jet_add(denominator, jet_mul(numerator, f->d)));
+    f->c = jet_add(denominator, jet_mul(numerator, jet_inverse(f->c)));
+    const jet change = jet_mul(f->c, f->d);
+    f->value = jet_mul(f->value, change);
+    const double size = slope_size(log_slopes(f->c)) + slope_size(log_slopes(f->value));
+    const bool settled = fabs(change.value - 1) < 1e-14 && fabs(change.a) + fabs(change.b) <= 1e-14 * size &&
+                         fabs(change.aa) + fabs(change.ab) + fabs(change.bb) <= 1e-14 * size * size;
+    f->settled = settled ? f->settled + 1 : 0;
+}
+
+static jet divided_by(jet log_front, const fraction *f) {
+    return f->settled < 2 ? undefined : jet_add(log_front, log_slopes(jet_inverse(f->value)));
+}
+
+static jet lower_gamma(double x, double a) {
+    jet sum = {.value = 1};
+    double term = 1, slope = 0, curvature = 0; /* of the term's logarithm */
+    for (int n = 1; n < MOST_TERMS; n++) {
+        const double r = 1 / (a + n);
+        term *= x * r, slope -= r, curvature += r * r;
+        sum = jet_add(sum, (jet){term, .a = term * slope, .aa = term * (slope * slope + curvature)});
+        if (term * slope * slope <= 1e-18 * sum.aa)
+            return jet_add((jet){.a = log(x) - wk_digamma(a + 1), .aa = -wk_trigamma(a + 1)}, log_slopes(sum));
+    }
+    return undefined;
+}
+
+static jet upper_gamma(double x, double a) {
+    const jet first = {x + 1 - a, .a = -1};
+    fraction f = {.c = first, .value = first};
+    for (int n = 1; n < MOST_TERMS && f.settled < 2; n++)
+        extend(&f, (jet){n * (a - n), .a = n}, (jet){first.value + 2 * n, .a = -1});
+    return divided_by((jet){.a = log(x) - wk_digamma(a), .aa = -wk_trigamma(a)}, &f);
+}
+
+static jet lower_beta(double x, double log_x, double log_rest, double a, double b) {
+    const jet one = {.value = 1};
+    fraction f = {.c = one, .value = one};
+    for (int n = 1; n < MOST_TERMS && f.settled < 2; n++) {
+        const int m = n / 2;
+        const jet top = n % 2 ? jet_mul((jet){-x * (a + m), .a = -x}, (jet){a + b + m, .a = 1, .b = 1})
+                              : (jet){m * x * (b - m), .b = m * x};
+        extend(&f, jet_mul(top, jet_inverse(jet_mul((jet){a + (n - 1), .a = 1}, (jet){a + n, .a = 1}))), one);
+    }
+    const double psi = wk_digamma(a + b), psi1 = wk_trigamma(a + b);
+    return divided_by((jet){0, log_x + psi - wk_digamma(a + 1), log_rest + psi - wk_digamma(b),
+                            psi1 - wk_trigamma(a + 1), psi1, psi1 - wk_trigamma(b)},
+                      &f);
+}
+
+/* log(1 - exp(tail)), where `odds` is the tail over its complement. */
+static jet complement(jet tail, double odds) { return compose(tail, 0, -odds, -odds * (1 + odds)); }
+
+static double pick(jet tail, uint32_t index) {
+    switch (index & ~(uint32_t)WK_TAIL_UPPER) {
+    case WK_TAIL_IN_SHAPE1: return tail.a;
+    case WK_TAIL_IN_SHAPE2: return tail.b;
+    case 2 * WK_TAIL_IN_SHAPE1: return tail.aa;
+    case 2 * WK_TAIL_IN_SHAPE2: return tail.bb;
+    case WK_TAIL_IN_SHAPE1 + WK_TAIL_IN_SHAPE2: return tail.ab;
+    default: return NAN;
+    }
+}
+
+static unsigned log_tail(bool upper) { return WK_LOG | (upper ? WK_UPPER : WK_LOWER); }
+
+double wk_log_pgamma(double x, double shape, uint32_t index) {
+    const bool upper = index & WK_TAIL_UPPER, direct_upper = x > shape + 1;
+    if (index <= WK_TAIL_UPPER) return wk_gamma_cdf(x, shape, log_tail(upper));
+    if (isnan(x) || !(shape > 0 && shape < INFINITY)) return NAN;
+    if (x <= 0 || isinf(x)) return 0;
+    const jet tail = direct_upper ? upper_gamma(x, shape) : lower_gamma(x, shape);
+    if (upper == direct_upper) return pick(tail, index);
+    return pick(complement(tail, 1 / expm1(-wk_gamma_cdf(x, shape, log_tail(direct_upper)))), index);
+}
+
+double wk_log_pbeta(double x, double shape1, double shape2, uint32_t index) {
+    const bool upper = index & WK_TAIL_UPPER, direct_upper = x > (shape1 + 1) / (shape1 + shape2 + 2);
+    if (index <= WK_TAIL_UPPER) return wk_beta_cdf(x, shape1, shape2, log_tail(upper));
+    if (isnan(x) || !(shape1 > 0 && shape2 > 0 && shape1 + shape2 < INFINITY)) return NAN;
+    if (x <= 0 || x >= 1) return 0;
+    jet tail = direct_upper ? lower_beta(1 - x, log1p(-x), log(x), shape2, shape1)
+                            : lower_beta(x, log(x), log1p(-x), shape1, shape2);
+    if (direct_upper) tail = (jet){0, tail.b, tail.a, tail.bb, tail.ab, tail.aa};
+    if (upper == direct_upper) return pick(tail, index);
+    return pick(complement(tail, 1 / expm1(-wk_beta_cdf(x, shape1, shape2, log_tail(direct_upper)))), index);
+}

@@ -1,0 +1,302 @@
+/* Compiling a tape: nodes are lowered to cheaper ones, products are fused with their users, and registers are handed
+ * out in one scan. */
+#include "base/fold.h"
+#include "expr/intern.h"
+#include "expr/steps.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BLOCK = 128 }; /* rows; some 30 registers then stay in the first cache */
+
+static wk_node integer_power(wk_graph *low, wk_node base, unsigned power) {
+    if (power < 2) return power ? base : WK_ONE;
+    const wk_node root = integer_power(low, base, power / 2), even = wk_mul(low, root, root);
+    return power % 2 ? wk_mul(low, even, base) : even;
+}
+
+/* An equivalent that is quicker over rows. Unless `literal`, it may round a little differently. */
+static wk_node lower(wk_graph *low, wk_graph_node like, bool literal) {
+    const wk_node a = like.args[0], b = like.args[1];
+    double power;
+    if (!(like.uses & WK_USES_COLUMNS)) return wk_graph_make(low, like);
+    if (like.op == WK_OP_POW && wk_graph_is_constant(low, b, &power) && fabs(power) <= 16 &&
+        2 * power == floor(2 * power)) {
+        wk_node whole = integer_power(low, a, (unsigned)fabs(power));
+        if (power != floor(power)) whole = wk_mul(low, whole, wk_graph_unary(low, WK_OP_SQRT, a));
+        return power < 0 ? wk_div(low, WK_ONE, whole) : whole;
+    }
+    if (literal) return wk_graph_make(low, like);
+    if (like.op == WK_OP_POW)
+        return wk_graph_make(
+            low, (wk_graph_node){.op = WK_OP_POW_BY_LOG, .args = {a, b, wk_graph_unary(low, WK_OP_LOG, a)}});
+    if (like.op == WK_OP_XLOGY) return wk_graph_binary(low, WK_OP_CHAIN, a, wk_graph_unary(low, WK_OP_LOG, b));
+    if (like.op == WK_OP_DIV && !(wk_graph_at(low, b).uses & WK_USES_COLUMNS))
+        return wk_mul(low, wk_div(low, WK_ONE, b), a);
+    return wk_graph_make(low, like);
+}
+
+/* Replaces `roots` by their images in `low`. */
+static void lower_all(const wk_graph *graph, wk_node *roots, size_t count, wk_graph *low, wk_arena *work) {
+    bool *needed = wk_graph_needed(graph, roots, count);
+    wk_node *image = wk_new(work, wk_node, graph->count + WK_ONE + 1);
+    wk_graph_constant(low, 1); /* so that it is never empty */
+    if (!needed || !image) wk_graph_exhausted(low);
+    for (wk_node i = 0; needed && image && (i <= WK_ONE || i < graph->count); i++) {
+        if (!needed[i]) continue;
+        wk_graph_node like = wk_graph_at(graph, i);
+        for (size_t k = 0; k < wk_op_arity(like.op); k++) like.args[k] = image[like.args[k]];
+        image[i] = i <= WK_ONE ? i : lower(low, like, graph->literal);
+    }
+    for (size_t i = 0; needed && image && i < count; i++) roots[i] = image[roots[i]];
+    free(needed);
+}
+
+static bool varies(const wk_graph *low, wk_node node) { return wk_graph_at(low, node).uses & WK_USES_COLUMNS; }
+static bool is_product(const wk_graph_node *at) { return at->op == WK_OP_MUL || at->op == WK_OP_CHAIN; }
+
+/* Takes out of a summand the factor that uses no column, and returns that. */
+static wk_node take_factor(wk_graph *low, wk_node *summand) {
+    for (wk_node factor = WK_ONE;;) {
+        const wk_graph_node at = wk_graph_at(low, *summand);
+        const bool first_varies = varies(low, at.args[0]);
+        if (!(at.uses & WK_USES_COLUMNS)) {
+            factor = wk_graph_binary(low, WK_OP_CHAIN, factor, *summand);
+            *summand = WK_ONE;
+            return factor;
+        }
+        if (at.op == WK_OP_NEG) {
+            factor = wk_neg(low, factor);
+            *summand = at.args[0];
+        } else if (is_product(&at) && first_varies != varies(low, at.args[1])) {
+            factor = wk_graph_binary(low, WK_OP_CHAIN, factor, at.args[first_varies]);
+            *summand = at.args[!first_varies];
+        } else {
+            return factor;
+        }
+    }
+}
+
+/* What the compiler knows of a node of the lowered graph. */
+typedef struct usage {
+    uint32_t readers;                           /* that are still to run */
+    uint32_t uniform, accumulator, first_store; /* the last counts from 1 */
+    wk_operand operand;
+    bool summed, fused; /* a fused product is computed by its one reader */
+} usage;
+
+typedef struct compiler {
+    wk_arena *arena;
+    const wk_graph *low;
+    wk_tape *tape;
+    usage *of;
+    uint32_t *next_store, *spare;
+    size_t spare_count;
+} compiler;
+
+static uint32_t take_room(compiler *c, size_t doubles) {
+    c->tape->size += doubles;
+    return (uint32_t)(c->tape->size - doubles);
+}
+
+static void count_readers(compiler *c, bool literal) {
+    for (wk_node i = (wk_node)c->low->count; i--;) {
+        wk_node args[WK_MAX_ARGUMENTS];
+        for (size_t k = c->of[i].readers ? wk_graph_arguments(c->low, i, args) : 0; k--;) c->of[args[k]].readers++;
+    }
+    for (wk_node i = 0; i < c->low->count && !literal; i++) {
+        const wk_graph_node *at = &c->low->nodes[i];
+        if (!c->of[i].readers || !varies(c->low, i)) continue;
+        c->of[i].fused = is_product(at) && c->of[i].summed && c->of[i].readers == 1;
+        for (size_t k = 0; k < 2 && (at->op == WK_OP_ADD || at->op == WK_OP_SUB); k++) {
+            const wk_node term = at->args[k];
+            if (!is_product(&c->low->nodes[term]) || !varies(c->low, term) || c->of[term].readers != 1) continue;
+            c->of[term].fused = true;
+            break;
+        }
+    }
+}
+
+static void add_uniform(compiler *c, wk_node node) {
+    wk_node args[WK_MAX_ARGUMENTS];
+    const size_t count = wk_graph_arguments(c->low, node, args);
+    for (size_t k = 0; k < count; k++) args[k] = c->of[args[k]].uniform;
+    c->of[node].uniform = (uint32_t)c->tape->uniform_count;
+    c->tape->uniforms[c->tape->uniform_count++] =
+        (wk_uniform){c->low->nodes[node], (uint32_t)count,
+                     .args = count ? wk_arena_copy(c->arena, args, count, sizeof *args) : NULL};
+}
+
+/* Where a node's values are. After its last reader its register is free, even for that reader's result. */
+static wk_operand read_node(compiler *c, wk_node node) {
+    usage *use = &c->of[node];
+    if (!varies(c->low, node)) {
+        wk_uniform *uniform = &c->tape->uniforms[use->uniform];
+        if (!uniform->repeated) uniform->repeated = take_room(c, WK_GROUP);
+        return (wk_operand){uniform->repeated, 0, -1};
+    }
+    if (!--use->readers && use->operand.column < 0) c->spare[c->spare_count++] = use->operand.place;
+    return use->operand;
+}
+
+static double step_cost(int kind) {
+    if (kind == WK_OP_CALL || kind == WK_OP_LOG_PGAMMA || kind == WK_OP_LOG_PBETA) return 300;
+    if (kind >= WK_OP_COUNT || kind < WK_OP_SQRT || (kind >= WK_OP_ADD && kind <= WK_OP_DIV)) return 0.15;
+    return kind >= WK_OP_LESS && kind <= WK_OP_MAX ? 0.3 : 3;
+}
+
+static wk_step *add_step(compiler *c, int kind, wk_node like, const wk_node *args, size_t count) {
+    wk_operand in[WK_MAX_ARGUMENTS];
+    for (size_t k = 0; k < count; k++) in[k] = read_node(c, args[k]);
+    wk_step *step = &c->tape->steps[c->tape->step_count++];
+    *step = (wk_step){kind, 0, (uint32_t)count, wk_arena_copy(c->arena, in, count, sizeof *in), c->low->nodes[like]};
+    c->tape->has_chains |= step->node.op == WK_OP_CHAIN;
+    c->tape->row_cost += step_cost(kind);
+    return step;
+}
+
+static void add_computation(compiler *c, wk_node node) {
+    wk_node args[WK_MAX_ARGUMENTS], like = node;
+    size_t count = wk_graph_arguments(c->low, node, args);
+    int kind = c->low->nodes[node].op;
+    if ((kind == WK_OP_ADD || kind == WK_OP_SUB) && (c->of[args[0]].fused || c->of[args[1]].fused)) {
+        const bool second = c->of[args[1]].fused;
+        kind = kind == WK_OP_ADD ? WK_STEP_MUL_ADD : second ? WK_STEP_SUB_MUL : WK_STEP_MUL_SUB;
+        like = args[second];
+        args[2] = args[!second];
+        memcpy(args, c->low->nodes[like].args, 2 * sizeof *args);
+        count = 3;
+    }
+    wk_step *step = add_step(c, kind, like, args, count);
+    step->out = c->spare_count ? c->spare[--c->spare_count] : take_room(c, c->tape->block);
+    c->of[node].operand = (wk_operand){step->out, WK_GROUP, -1};
+}
+
+static void add_steps(compiler *c, wk_node node) {
+    const wk_graph_node *at = &c->low->nodes[node];
+    usage *use = &c->of[node];
+    if (at->op == WK_OP_COLUMN) {
+        use->operand = (wk_operand){take_room(c, c->tape->block), WK_GROUP, (int32_t)at->index};
+        c->tape->columns[c->tape->column_count++] = use->operand;
+    } else if (varies(c->low, node) && !use->fused) {
+        add_computation(c, node);
+    }
+    if (use->summed)
+        add_step(c, WK_STEP_SUM, use->fused ? node : WK_ONE, use->fused ? at->args : &node, use->fused ? 2 : 1)->out =
+            use->accumulator;
+    for (uint32_t store = use->first_store; store; store = c->next_store[store - 1])
+        add_step(c, WK_STEP_STORE, WK_ONE, &node, 1)->out = store - 1;
+}
+
+/* `outputs` are nodes of the lowered graph, and `factors` go with those summed. */
+static void compile(compiler *c, const wk_tape_outputs *outputs, const wk_node *factors, bool literal) {
+    wk_tape *tape = c->tape;
+    for (size_t i = 0; i < outputs->stored_count; i++) {
+        usage *use = &c->of[outputs->stored[i]];
+        use->readers++;
+        c->next_store[i] = use->first_store;
+        use->first_store = (uint32_t)i + 1;
+    }
+    for (size_t i = 0; i < outputs->summed_count; i++) {
+        usage *use = &c->of[outputs->summed[i]];
+        c->of[factors[i]].readers++;
+        if (use->summed) continue;
+        use->summed = true;
+        use->readers++;
+    }
+    for (size_t i = 0; i < outputs->scalar_count; i++) c->of[outputs->scalars[i]].readers++;
+    count_readers(c, literal);
+
+    for (wk_node i = 0; i < c->low->count; i++)
+        if (c->of[i].readers && !varies(c->low, i)) add_uniform(c, i);
+    tape->accumulators = tape->size = wk_aligned(sizeof(double) * (tape->uniform_count + 1)) / sizeof(double);
+    for (wk_node i = 0; i < c->low->count; i++)
+        if (c->of[i].summed) c->of[i].accumulator = take_room(c, WK_GROUP / 2), tape->accumulator_count++;
+    for (wk_node i = 0; i < c->low->count; i++)
+        if (c->of[i].readers) add_steps(c, i);
+
+    for (size_t i = 0; i < outputs->summed_count; i++)
+        tape->totals[i] = (wk_total){c->of[factors[i]].uniform, c->of[outputs->summed[i]].accumulator};
+    for (size_t i = 0; i < outputs->scalar_count; i++) tape->scalars[i] = c->of[outputs->scalars[i]].uniform;
+}
+
+static wilks_status make_tape(wk_arena *arena, wk_arena *work, const wk_graph *graph, wk_graph *low,
+                              const wk_tape_outputs *outputs, wk_tape *tape, wilks_error *error) {
+    const size_t stored = outputs->stored_count, summed = outputs->summed_count, scalars = outputs->scalar_count;
+    wk_node *roots = wk_new(work, wk_node, stored + summed + scalars), *factors = wk_new(work, wk_node, summed);
+    if (work->failed) return wk_out_of_memory(error);
+    for (size_t i = 0; i < stored; i++) roots[i] = outputs->stored[i];
+    for (size_t i = 0; i < summed; i++) roots[stored + i] = outputs->summed[i];
+    for (size_t i = 0; i < scalars; i++) roots[stored + summed + i] = outputs->scalars[i];
+    lower_all(graph, roots, stored + summed + scalars, low, work);
+    WK_TRY(wk_graph_status(low, error));
+    for (size_t i = 0; i < summed; i++) factors[i] = take_factor(low, &roots[stored + i]);
+    WK_TRY(wk_graph_status(low, error));
+
+    size_t varying = 0, columns = 0;
+    for (wk_node i = 0; i < low->count; i++) varying += varies(low, i), columns += low->nodes[i].op == WK_OP_COLUMN;
+    tape->uniforms = wk_new(arena, wk_uniform, low->count - varying);
+    tape->steps = wk_new(arena, wk_step, varying + stored + summed);
+    tape->columns = wk_new(arena, wk_operand, columns);
+    tape->totals = wk_new(arena, wk_total, tape->total_count = summed);
+    tape->scalars = wk_new(arena, uint32_t, tape->scalar_count = scalars);
+    compiler c = {arena,
+                  low,
+                  tape,
+                  wk_new(work, usage, low->count),
+                  wk_new(work, uint32_t, stored),
+                  wk_new(work, uint32_t, varying),
+                  0};
+    if (arena->failed || work->failed) return wk_out_of_memory(error);
+    compile(&c, &(wk_tape_outputs){roots, stored, roots + stored, summed, roots + stored + summed, scalars}, factors,
+            graph->literal);
+    return arena->failed ? wk_out_of_memory(error) : WILKS_OK;
+}
+
+wilks_status wk_tape_new(const wilks_context *ctx, wk_arena *arena, const wk_graph *graph,
+                         const wk_tape_outputs *outputs, const wk_tape **out, wilks_error *error) {
+    *out = NULL;
+    WK_TRY(wk_graph_status(graph, error));
+    wk_tape *tape = wk_new(arena, wk_tape, 1);
+    if (!tape) return wk_out_of_memory(error);
+    *tape = (wk_tape){.kernels = WK_KERNELS(wk_context_isa(ctx), wk_tape_kernels), .block = BLOCK};
+    wk_arena work = {0};
+    wk_graph low = {.literal = true};
+    const wilks_status status = make_tape(arena, &work, graph, &low, outputs, tape, error);
+    wk_graph_free(&low);
+    wk_arena_free(&work);
+    if (!status) *out = tape;
+    return status;
+}
+
+size_t wk_tape_scratch_size(const wk_tape *tape) { return tape->size * sizeof(double); }
+double wk_tape_row_cost(const wk_tape *tape) { return tape->row_cost; }
+
+void wk_tape_bind(const wk_tape *tape, const double *parameters, void *scratch) {
+    double *values = scratch, given[WK_MAX_ARGUMENTS];
+    for (size_t i = 0; i < tape->uniform_count; i++) {
+        const wk_uniform *uniform = &tape->uniforms[i];
+        for (size_t k = 0; k < uniform->count; k++) given[k] = values[uniform->args[k]];
+        const double value = uniform->node.op == WK_OP_PARAMETER ? parameters[uniform->node.index]
+                                                                 : wk_graph_apply(&uniform->node, given);
+        values[i] = value;
+        if (uniform->repeated)
+            for (size_t k = 0; k < WK_GROUP; k++) values[uniform->repeated + k] = value;
+    }
+}
+
+void wk_tape_scalars(const wk_tape *tape, const void *scratch, double *out) {
+    for (size_t i = 0; i < tape->scalar_count; i++) out[i] = ((const double *)scratch)[tape->scalars[i]];
+}
+
+void wk_tape_run(const wk_tape *tape, void *scratch, size_t count, const double *const *columns, const double *weight,
+                 double *const *stored, double *sums) {
+    if (!count) return;
+    const wk_tape_call call = {scratch, count, columns, weight, stored};
+    if (tape->kernels->run(tape, &call, false) && tape->has_chains) tape->kernels->run(tape, &call, true);
+    for (size_t i = 0; i < tape->total_count; i++) {
+        const double factor = call.scratch[tape->totals[i].factor], sum = call.scratch[tape->totals[i].accumulator];
+        if (factor != 0 && sum != 0) sums[i] += factor * sum;
+    }
+}

@@ -1,0 +1,214 @@
+/* Running a tape's steps over blocks of rows. */
+#include "base/fold.h"
+#include "expr/steps.h"
+#include "numeric/simd.h"
+
+enum { VECTORS = WK_GROUP / WK_LANES };
+
+typedef struct block {
+    const wk_tape_call *call;
+    size_t first, count;
+    bool padded; /* the rows do not fill their last group, so columns were copied to scratch */
+} block;
+
+typedef struct stream {
+    const double *at;
+    size_t stride;
+} stream;
+
+WK_INLINE stream open_operand(const block *rows, const wk_operand *operand) {
+    const bool in_place = operand->column >= 0 && !rows->padded;
+    return (stream){in_place ? rows->call->columns[operand->column] + rows->first
+                             : rows->call->scratch + operand->place,
+                    operand->stride};
+}
+
+WK_INLINE double element(stream from, size_t i) { return from.at[from.stride ? i : 0]; }
+
+WK_INLINE vmask is_nan(vec v) { return v != v; } // NOLINT(misc-redundant-expression)
+WK_INLINE vec truth(vmask holds, vec a, vec b) {
+    return vec_select(is_nan(a) | is_nan(b), vec_of(NAN), (vec)(holds & (vmask)vec_of(1)));
+}
+WK_INLINE vec chain(vec a, vec b) { return (vec)((a != 0) & (b != 0) & (vmask)(a * b)); }
+
+WK_INLINE vec plogis(vec a) {
+    const vec small = vec_exp(-vec_abs(a));
+    return vec_select(a < 0, small, vec_of(1)) / (1 + small);
+}
+
+WK_INLINE vec logsumexp(vec a, vec b) {
+    return vec_max(a, b) + vec_log1p(vec_exp(vec_select(a == b, vec_of(0), -vec_abs(a - b))));
+}
+
+/* A negative base, 0^0 and the like need the real thing. */
+WK_INLINE vec pow_by_log(vec a, vec b, vec log_a) {
+    const vec exponent = b * log_a, power = vec_exp(exponent);
+    return vec_any(is_nan(exponent)) ? vec_select(is_nan(exponent), vec_pow(a, b), power) : power;
+}
+
+/* Stores an expression in the vectors a, b and c. */
+#define EACH(expression)                                                                                               \
+    for (; out < end; out += WK_GROUP, x.at += x.stride, y.at += y.stride, z.at += z.stride)                           \
+        _Pragma("GCC unroll 4") for (size_t k = 0; k < WK_GROUP; k += WK_LANES) {                                      \
+            __attribute__((unused)) const vec a = vec_load(x.at + k), b = vec_load(y.at + k), c = vec_load(z.at + k);  \
+            vec_store(out + k, expression);                                                                            \
+        }                                                                                                              \
+    return true
+
+/* Returns false for a step that has no vector form. */
+static bool compute(const wk_step *step, const block *rows) {
+    stream x = open_operand(rows, step->in), y = step->count > 1 ? open_operand(rows, step->in + 1) : x,
+           z = step->count > 2 ? open_operand(rows, step->in + 2) : x;
+    double *out = rows->call->scratch + step->out;
+    const double *end = out + rows->count;
+    switch (step->kind) {
+    case WK_OP_ADD: EACH(a + b);
+    case WK_OP_SUB: EACH(a - b);
+    case WK_OP_MUL:
+    case WK_OP_CHAIN: EACH(a * b);
+    case WK_OP_DIV: EACH(a / b);
+    case WK_STEP_MUL_ADD: EACH(vec_fma(a, b, c));
+    case WK_STEP_MUL_SUB: EACH(vec_fma(a, b, -c));
+    case WK_STEP_SUB_MUL: EACH(vec_fma(-a, b, c));
+    case WK_OP_NEG: EACH(-a);
+    case WK_OP_ABS: EACH(vec_abs(a));
+    case WK_OP_SIGN: EACH(vec_select(a > 0, vec_of(1), vec_select(a < 0, vec_of(-1), a)));
+    case WK_OP_SQRT: EACH(vec_sqrt(a));
+    case WK_OP_EXP: EACH(vec_exp(a));
+    case WK_OP_EXPM1: EACH(vec_expm1(a));
+    case WK_OP_LOG: EACH(vec_log(a));
+    case WK_OP_LOG1P: EACH(vec_log1p(a));
+    case WK_OP_LOG1PEXP: EACH(logsumexp(vec_of(0), a));
+    case WK_OP_LOGSUMEXP: EACH(logsumexp(a, b));
+    case WK_OP_PLOGIS: EACH(plogis(a));
+    case WK_OP_POW_BY_LOG: EACH(pow_by_log(a, b, c));
+    case WK_OP_ATAN: EACH(vec_atan2(a, vec_of(1)));
+    case WK_OP_IS_NA: EACH((vec)(is_nan(a) & (vmask)vec_of(1)));
+    case WK_OP_NOT: EACH(truth(a == 0, a, a));
+    case WK_OP_LESS: EACH(truth(a < b, a, b));
+    case WK_OP_LESS_EQUAL: EACH(truth(a <= b, a, b));
+    case WK_OP_EQUAL: EACH(truth(a == b, a, b));
+    case WK_OP_AND: EACH(vec_select((a == 0) | (b == 0), vec_of(0), truth(a != 0, a, b)));
+    case WK_OP_OR: EACH(vec_select((vec_abs(a) > 0) | (vec_abs(b) > 0), vec_of(1), truth(a != 0, a, b)));
+    case WK_OP_MIN: EACH(vec_select(is_nan(a), a, vec_min(a, b)));
+    case WK_OP_MAX: EACH(vec_select(is_nan(a), a, vec_max(a, b)));
+    case WK_OP_IFELSE: EACH(vec_select(is_nan(a), a, vec_select(a != 0, b, c)));
+    default: return false;
+    }
+}
+
+static bool compute_chain(const wk_step *step, const block *rows) {
+    stream x = open_operand(rows, step->in), y = open_operand(rows, step->in + 1),
+           z = step->count > 2 ? open_operand(rows, step->in + 2) : x;
+    double *out = rows->call->scratch + step->out;
+    const double *end = out + rows->count;
+    switch (step->kind) {
+    case WK_STEP_MUL_ADD: EACH(chain(a, b) + c);
+    case WK_STEP_MUL_SUB: EACH(chain(a, b) - c);
+    case WK_STEP_SUB_MUL: EACH(c - chain(a, b));
+    default: EACH(chain(a, b));
+    }
+}
+
+/* A row with the same arguments as the one before, as under a common censoring time, reuses its result. */
+static void compute_by_row(const wk_step *step, const block *rows) {
+    stream in[WK_MAX_ARGUMENTS];
+    double args[WK_MAX_ARGUMENTS] = {0}, value = 0, *out = rows->call->scratch + step->out;
+    for (size_t k = 0; k < step->count; k++) in[k] = open_operand(rows, step->in + k);
+    for (size_t i = 0; i < rows->count; i++) {
+        bool changed = !i;
+        for (size_t k = 0; k < step->count; k++) {
+            changed |= args[k] != element(in[k], i);
+            args[k] = element(in[k], i);
+        }
+        out[i] = changed ? value = wk_graph_apply(&step->node, args) : value;
+    }
+    for (size_t i = rows->count; i % WK_GROUP; i++) out[i] = value;
+}
+
+/* The flags are constants where this is inlined. */
+WK_INLINE vec sum_of(size_t count, stream x, stream y, const double *weight, const bool product, const bool weighted,
+                     const bool careful) {
+    vec sum[VECTORS] = {{0}};
+    for (size_t i = 0; i + WK_GROUP <= count; i += WK_GROUP, x.at += x.stride, y.at += y.stride)
+        _Pragma("GCC unroll 8") for (size_t v = 0; v < VECTORS; v++) {
+            const vec a = vec_load(x.at + v * WK_LANES), b = product ? vec_load(y.at + v * WK_LANES) : vec_of(1);
+            const vec w = weighted ? vec_load(weight + i + v * WK_LANES) : vec_of(1);
+            if (careful || weighted)
+                sum[v] = vec_fma(careful ? chain(a, b) : product ? a * b : a, w, sum[v]);
+            else
+                sum[v] = product ? vec_fma(a, b, sum[v]) : a + sum[v];
+        }
+    _Pragma("GCC unroll 8") for (size_t v = 1; v < VECTORS; v++) sum[0] += sum[v];
+    double rest = 0;
+    for (size_t i = 0; i < count % WK_GROUP; i++) {
+        const double a = x.at[i], b = product ? y.at[i] : 1;
+        if (!careful || (a != 0 && b != 0)) rest += a * b * (weighted ? weight[count - count % WK_GROUP + i] : 1);
+    }
+    return sum[0] + (vec){rest};
+}
+
+static void add_to_sum(const wk_step *step, const block *rows, bool careful) {
+    const stream x = open_operand(rows, step->in), y = open_operand(rows, step->in + step->count - 1);
+    const double *w = rows->call->weight ? rows->call->weight + rows->first : NULL;
+    const size_t n = rows->count;
+    vec sum;
+    if (careful)
+        sum = sum_of(n, x, y, w, true, w != NULL, true);
+    else if (step->count == 2)
+        sum = w ? sum_of(n, x, y, w, true, true, false) : sum_of(n, x, y, w, true, false, false);
+    else
+        sum = w ? sum_of(n, x, y, w, false, true, false) : sum_of(n, x, y, w, false, false, false);
+    double *total = rows->call->scratch + step->out;
+    vec_store(total, vec_load(total) + sum);
+}
+
+/* Returns whether it met a NaN. */
+static bool store(const wk_step *step, const block *rows) {
+    const stream from = open_operand(rows, step->in);
+    double *to = rows->call->stored[step->out] + rows->first;
+    const size_t count = rows->count, along = from.stride ? SIZE_MAX : 0;
+    vmask bad = {0};
+    size_t i = 0;
+    for (; i + WK_LANES <= count; i += WK_LANES) {
+        const vec v = vec_load(from.at + (i & along));
+        bad |= is_nan(v);
+        vec_store(to + i, v);
+    }
+    bool any = vec_any(bad);
+    for (; i < count; i++) any |= isnan(to[i] = element(from, i));
+    return any;
+}
+
+static void pad_columns(const wk_tape *tape, const block *rows) {
+    for (const wk_operand *column = tape->columns; column < tape->columns + tape->column_count; column++) {
+        double *to = rows->call->scratch + column->place;
+        memcpy(to, rows->call->columns[column->column] + rows->first, rows->count * sizeof *to);
+        for (size_t i = rows->count; i % WK_GROUP; i++) to[i] = to[0];
+    }
+}
+
+static bool run(const wk_tape *tape, const wk_tape_call *call, bool careful) {
+    double *totals = call->scratch + tape->accumulators;
+    memset(totals, 0, tape->accumulator_count * (WK_GROUP / 2) * sizeof *totals);
+    bool met_nan = false;
+    for (size_t first = 0; first < call->count; first += tape->block) {
+        const size_t count = wk_min(tape->block, call->count - first);
+        const block rows = {call, first, count, count % WK_GROUP != 0};
+        if (rows.padded) pad_columns(tape, &rows);
+        for (const wk_step *step = tape->steps; step < tape->steps + tape->step_count; step++) {
+            const bool chained = careful && step->node.op == WK_OP_CHAIN;
+            if (step->kind == WK_STEP_SUM)
+                add_to_sum(step, &rows, chained);
+            else if (step->kind == WK_STEP_STORE)
+                met_nan |= store(step, &rows);
+            else if (!(chained ? compute_chain(step, &rows) : compute(step, &rows)))
+                compute_by_row(step, &rows);
+        }
+    }
+    for (size_t i = 0; i < tape->accumulator_count; i++, totals += WK_GROUP / 2)
+        met_nan |= isnan(*totals = vec_sum(vec_load(totals)));
+    return met_nan;
+}
+
+const struct wk_tape_kernels WK_KERNELS_HERE(wk_tape_kernels) = {run};
