@@ -47,6 +47,7 @@ struct wilks_fit {
     const bool *diverging;
     const double *limits;
     const bool *irregular; /* per coefficient, or NULL: theory gives it no standard error */
+    const bool *integer;   /* per coefficient, or NULL: it takes whole values only */
 
     const wk_model_term *terms; /* a formula's, in order; else NULL */
     size_t term_count;

@@ -3,6 +3,7 @@
 #define WK_INFER_MODEL_H
 
 #include "frame/frame.h"
+#include "solve/newton.h"
 
 #include <wilks/fit.h>
 
@@ -92,6 +93,11 @@ typedef struct wk_model_methods {
 
     /* Sets `loglik` after the optimum has moved. May be NULL for least squares, and when there is no dispersion. */
     wilks_status (*reassess)(const wilks_context *ctx, wilks_fit *fit, wilks_error *error);
+
+    /* May be NULL. The model's own search with some parameters kept as they are in `start`, for likelihoods on which
+     * Newton's steps are not enough. Fails with WILKS_ERR_DOMAIN when it finds no finite value. */
+    wilks_status (*maximize)(const wilks_context *ctx, const wilks_fit *fit, const double *start, const bool *held,
+                             wk_optimum *out, wilks_error *error);
 } wk_model_methods;
 
 #endif
