@@ -104,18 +104,12 @@ static double binary(wk_op op, double a, double b) {
     }
 }
 
-static double call(const wk_graph_node *node, const double *args) {
-    uint8_t orders[WK_MAX_ARGUMENTS];
-    for (size_t k = 0; k < WK_MAX_ARGUMENTS; k++) orders[k] = wk_call_order(node->index, k);
-    return node->function->evaluate(node->function, args, orders);
-}
-
 double wk_graph_apply(const wk_graph_node *node, const double *args) {
     switch (node->op) {
     case WK_OP_CONSTANT: return node->value;
     case WK_OP_COLUMN:
     case WK_OP_PARAMETER: return NAN;
-    case WK_OP_CALL: return call(node, args);
+
     case WK_OP_LOG_PGAMMA: return wk_log_pgamma(args[0], args[1], node->index);
     case WK_OP_LOG_PBETA: return wk_log_pbeta(args[0], args[1], args[2], node->index);
     case WK_OP_POW_BY_LOG: return pow(args[0], args[1]);

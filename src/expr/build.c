@@ -92,6 +92,7 @@ static wilks_status build_operation(wk_graph *graph, const wk_expr *call, wk_op 
 
 static wilks_status unknown_function(const wk_expr *call, wilks_error *error) {
     static const char *const terms[] = {"factor", "as.factor", "relevel", "poly", "cut", "offset", "cbind"};
+    if (*call->text == '[') return wk_expr_fail(call, error, "indexing cannot be used here");
     wk_suggestion suggestion = {.typed = call->text};
     for (size_t i = 0; i < WK_COUNT(terms); i++) {
         if (!strcmp(terms[i], call->text))

@@ -73,6 +73,13 @@ static bool is_tight(const char *op) { return strchr("/^:", *op) || !strcmp(op, 
 static void write_number(wk_buffer *buffer, double value) { wk_buffer_text(buffer, wk_expr_numeral(value).text); }
 
 void wk_expr_write(wk_buffer *buffer, const wk_expr *expr) {
+    if (wk_expr_is(expr, WK_EXPR_CALL, "[")) {
+        for (size_t k = 0; k < 2; k++) {
+            wk_expr_write(buffer, expr->args[k]);
+            wk_buffer_text(buffer, k ? "]" : "[");
+        }
+        return;
+    }
     switch (expr->kind) {
     case WK_EXPR_NUMBER: write_number(buffer, expr->number); break;
     case WK_EXPR_STRING: write_quoted(buffer, expr->text, '"'); break;

@@ -162,12 +162,9 @@ static wk_node tail_slope(wk_graph *g, wk_graph_node tail, size_t k) {
 
 /* The derivative of node `y` in its argument number `k`. */
 static wk_node partial(wk_graph *g, wk_node y, size_t k) {
-    wk_graph_node at = wk_graph_at(g, y);
+    const wk_graph_node at = wk_graph_at(g, y);
     switch (at.op) {
-    case WK_OP_CALL:
-        if (wk_call_order(at.index, k) == 3) return wk_graph_constant(g, NAN);
-        at.index += 1U << 2 * k;
-        return wk_graph_make(g, at);
+
     case WK_OP_LOG_PGAMMA:
     case WK_OP_LOG_PBETA: return tail_slope(g, at, k);
     case WK_OP_IFELSE:

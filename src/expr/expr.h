@@ -17,7 +17,7 @@ typedef enum wk_expr_kind {
     WK_EXPR_NUMBER, /* `number`; never negative, since a sign is an operator */
     WK_EXPR_STRING, /* `text` */
     WK_EXPR_NAME,   /* `text`, without backticks; also `.`, TRUE, pi and Inf */
-    WK_EXPR_CALL,   /* `text`(args...) */
+    WK_EXPR_CALL,   /* `text`(args...); a[b] is a call of "[" */
     WK_EXPR_PAREN,  /* (args[0]) */
     WK_EXPR_UNARY,  /* `text` is one of - + ! ~ integer */
     /* `text` is one of where = ~ | & < <= > >= == != + - * / %in% %% %/% : ^

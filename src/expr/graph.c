@@ -37,7 +37,7 @@ static uint64_t bits_of(double value) {
 
 static bool same(const wk_graph_node *a, const wk_graph_node *b) {
     return a->op == b->op && !memcmp(a->args, b->args, sizeof a->args) && a->index == b->index &&
-           bits_of(a->value) == bits_of(b->value) && a->function == b->function;
+           bits_of(a->value) == bits_of(b->value);
 }
 
 /* Where the node is, or belongs. There are twice as many slots as there is room for nodes. */
@@ -122,22 +122,10 @@ wk_node wk_graph_parameter(wk_graph *graph, size_t index) {
     return wk_graph_intern(graph, (wk_graph_node){.op = WK_OP_PARAMETER, .index = (uint32_t)index});
 }
 
-wk_node wk_graph_call(wk_graph *graph, const wk_function *function, const wk_node *args, size_t count) {
-    wk_node list = WK_NO_NODE;
-    while (count--) list = wk_graph_intern(graph, (wk_graph_node){.op = WK_OP_LIST, .args = {args[count], list}});
-    return wk_graph_intern(graph, (wk_graph_node){.op = WK_OP_CALL, .args = {list}, .function = function});
-}
-
 size_t wk_graph_arguments(const wk_graph *graph, wk_node node, wk_node out[WK_MAX_ARGUMENTS]) {
     const wk_graph_node at = wk_graph_at(graph, node);
-    if (at.op != WK_OP_CALL) {
-        memcpy(out, at.args, sizeof at.args);
-        return wk_op_arity(at.op);
-    }
-    size_t count = 0;
-    for (wk_node list = at.args[0]; list && count < WK_MAX_ARGUMENTS; list = graph->nodes[list].args[1])
-        out[count++] = graph->nodes[list].args[0];
-    return count;
+    memcpy(out, at.args, sizeof at.args);
+    return wk_op_arity(at.op);
 }
 
 bool *wk_graph_needed(const wk_graph *graph, const wk_node *roots, size_t count) {

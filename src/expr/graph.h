@@ -54,7 +54,6 @@ typedef enum wk_op {
     WK_OP_LOG_PNORM,
     WK_OP_MILLS, /* dnorm(a) / pnorm(a) */
     WK_OP_QNORM,
-    WK_OP_CALL, /* of `function`, on a WK_OP_LIST */
 
     /* Two. A comparison or a logical operator gives 0, 1 or, as R gives NA, NaN. */
     WK_OP_ADD,
@@ -78,7 +77,6 @@ typedef enum wk_op {
     WK_OP_CHOOSE,
     WK_OP_PSIGAMMA,   /* of order b: 0 is digamma, 1 trigamma */
     WK_OP_LOG_PGAMMA, /* see wk_graph_log_pgamma() */
-    WK_OP_LIST,       /* a call's first argument, and the list of the rest or WK_NO_NODE; it has no value */
 
     /* Three. */
     WK_OP_IFELSE,
@@ -93,22 +91,15 @@ static inline size_t wk_op_arity(wk_op op) {
 
 enum { WK_USES_COLUMNS = 1, WK_USES_PARAMETERS = 2 };
 
-/* A function that the graph cannot see into. `orders[k]`, at most 3, is how often it is differentiated in argument k.
- * `evaluate` may be called from several threads at once. Start a struct with this one to give it data. */
-enum { WK_MAX_ARGUMENTS = 16 };
-typedef struct wk_function wk_function;
-struct wk_function {
-    const char *name;
-    double (*evaluate)(const wk_function *self, const double *args, const uint8_t *orders);
-};
+enum { WK_MAX_ARGUMENTS = 3 };
 
 typedef struct wk_graph_node {
     wk_op op;
     unsigned uses;
-    wk_node args[3];
-    uint32_t index; /* of an input; for a call or an incomplete gamma or beta, which derivative and tail */
+    wk_node args[WK_MAX_ARGUMENTS];
+    uint32_t index; /* of an input; for an incomplete gamma or beta, which derivative and tail */
     double value;
-    const wk_function *function;
+
 } wk_graph_node;
 
 /* Start from `wk_graph graph = {0}`. `nodes` moves as the graph grows, so copy a node before making another. */
@@ -147,10 +138,7 @@ static inline wk_node wk_neg(wk_graph *g, wk_node a) { return wk_graph_unary(g, 
 wk_node wk_graph_log_pgamma(wk_graph *graph, wk_node x, wk_node shape, bool upper);
 wk_node wk_graph_log_pbeta(wk_graph *graph, wk_node x, wk_node shape1, wk_node shape2, bool upper);
 
-/* `function` must outlive the graph and its tapes. There are 1 to WK_MAX_ARGUMENTS arguments. */
-wk_node wk_graph_call(wk_graph *graph, const wk_function *function, const wk_node *args, size_t count);
-
-/* Writes the arguments of a node, those of a call included, and returns their number. */
+/* Writes the arguments of a node, and returns their number. */
 size_t wk_graph_arguments(const wk_graph *graph, wk_node node, wk_node out[WK_MAX_ARGUMENTS]);
 
 /* Gives names their meaning. `resolve` sees each sub-expression before the builder does, and takes it over by setting

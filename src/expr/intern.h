@@ -18,7 +18,4 @@ enum { WK_TAIL_UPPER = 1, WK_TAIL_IN_SHAPE1 = 2, WK_TAIL_IN_SHAPE2 = 8 };
 double wk_log_pgamma(double x, double shape, uint32_t index);
 double wk_log_pbeta(double x, double shape1, double shape2, uint32_t index);
 
-/* A call's `index` holds two bits for each argument. */
-static inline uint8_t wk_call_order(uint32_t index, size_t argument) { return index >> 2 * argument & 3; }
-
 #endif

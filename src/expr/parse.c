@@ -244,6 +244,18 @@ static wk_expr *operand(parser *p) {
     return strchr(")*/^:,=<>&|%", *text) ? refuse(p, begin, "a name or a number is missing here") : unexpected(p);
 }
 
+static wk_expr *indexed(parser *p) {
+    wk_expr *whole = operand(p);
+    while (whole && accept(p, '[')) {
+        const size_t opening = p->at - 1;
+        const wk_expr *index = expression(p, OR);
+        if (!index) return NULL;
+        if (!accept(p, ']')) return refuse(p, opening, "this bracket is never closed");
+        whole = node(p, WK_EXPR_CALL, "[", whole->begin, (const wk_expr *[]){whole, index}, 2);
+    }
+    return whole;
+}
+
 static const infix *next_infix(parser *p) {
     static const infix component = {":", ":", COMPONENT};
     const char *text = next(p);
@@ -255,7 +267,7 @@ static const infix *next_infix(parser *p) {
 
 static wk_expr *expression(parser *p, int least) {
     if (++p->nesting > WK_EXPR_MAX_NESTING) return past_limit(p, "is nested too deeply", WK_EXPR_MAX_NESTING);
-    wk_expr *left = operand(p);
+    wk_expr *left = indexed(p);
     const wk_expr *compared = NULL; /* the right side of the comparison just made */
     for (const infix *op; left && (op = next_infix(p)) && op->precedence >= least;) {
         p->at += strlen(op->spelling);

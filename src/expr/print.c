@@ -55,9 +55,9 @@ static void print_call(printer *p, wk_node node, const wk_graph_node *at) {
     wk_node args[WK_MAX_ARGUMENTS];
     size_t count = wk_graph_arguments(p->graph, node, args);
     const bool tail = at->op == WK_OP_LOG_PGAMMA || at->op == WK_OP_LOG_PBETA;
-    const char *name = at->op == WK_OP_CALL ? at->function->name : wk_op_name(at->op);
+    const char *name = wk_op_name(at->op);
     if (at->op == WK_OP_PSIGAMMA && args[1] <= WK_ONE) name = args[--count] == WK_ZERO ? "digamma" : "trigamma";
-    put(p, name ? name : "f");
+    put(p, name);
     if (at->index > tail) put(p, "'"); /* some derivative of it */
     for (size_t k = 0; k < count; k++) {
         put(p, k ? ", " : "(");

@@ -105,7 +105,7 @@ wk_node wk_graph_make(wk_graph *graph, wk_graph_node like) {
     const wk_op op = like.op;
     if (graph->status) return WK_NO_NODE;
     if (op == WK_OP_CONSTANT) return wk_graph_constant(graph, like.value);
-    if (!wk_op_arity(op) || op == WK_OP_CALL || op == WK_OP_LIST) return wk_graph_intern(graph, like);
+    if (!wk_op_arity(op)) return wk_graph_intern(graph, like);
 
     double values[3] = {0};
     size_t constants = 0;

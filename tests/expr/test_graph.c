@@ -181,38 +181,13 @@ static void text_is_simplified_and_parses_back(void **state) {
     wk_arena_free(&arena);
 }
 
-static double exp_of_combination(const wk_function *self, const double *args, const uint8_t *orders) {
-    (void)self;
-    return pow(2, orders[1]) * exp(args[0] + 2 * args[1]);
-}
-
-static void an_opaque_function_follows_the_chain_rule(void **state) {
-    (void)state;
-    static const wk_function opaque = {"f", exp_of_combination};
-    wk_graph graph = {0};
-    wk_arena arena = {0};
-    wk_node inputs[3];
-    const wk_node product = parse(&graph, "a*x", inputs);
-    const wk_node f = wk_graph_call(&graph, &opaque, (wk_node[]){inputs[1], product}, 2);
-    const wk_node second = wk_graph_derivative(&graph, wk_graph_derivative(&graph, f, inputs[1]), inputs[1]);
-    const wk_tape *tape;
-    must(wk_tape_new(NULL, &arena, &graph, &(wk_tape_outputs){.summed = &second, .summed_count = 1}, &tape, &error));
-    void *scratch = wk_new(&arena, char, wk_tape_scratch_size(tape));
-    double sum = 0;
-    wk_tape_bind(tape, (double[]){0.5}, scratch);
-    wk_tape_run(tape, scratch, 2, (const double *[]){(double[]){1, 2}}, NULL, NULL, &sum);
-    assert_close("second derivative", sum, 9 * exp(1.5) + 25 * exp(2.5), 1e-14);
-    wk_graph_free(&graph);
-    wk_arena_free(&arena);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(derivatives_match_differences),
         cmocka_unit_test(every_kernel_agrees_with_scalar_evaluation),
         cmocka_unit_test(values_match_r_and_mpmath),
         cmocka_unit_test(text_is_simplified_and_parses_back),
-        cmocka_unit_test(an_opaque_function_follows_the_chain_rule),
+
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
