@@ -55,6 +55,13 @@ void wk_intern_free(wk_intern *set) {
     *set = (wk_intern){0};
 }
 
+wilks_texts wk_intern_take(wk_intern *set, wk_arena *arena) {
+    const wilks_texts texts = {wk_arena_copy(arena, set->texts, set->count, sizeof *set->texts), set->count};
+    wk_arena_adopt(arena, &set->arena);
+    wk_intern_free(set);
+    return texts;
+}
+
 const char *wk_composed(wk_arena *arena, const char *text) {
     const char *at = text;
     while (*at && !(*at & 0x80)) at++;

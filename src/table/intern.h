@@ -74,6 +74,9 @@ int32_t wk_intern_add(wk_intern *set, const char *text, size_t length);
 wilks_status wk_intern_levels(wk_intern *set, const char *name, wk_arena *arena, wilks_texts *levels, int32_t **recode,
                               wilks_error *error);
 
+/* Moves the strings, in order of first appearance, to `arena`, and empties the set. `items` is NULL on failure. */
+wilks_texts wk_intern_take(wk_intern *set, wk_arena *arena);
+
 void wk_intern_free(wk_intern *set);
 
 /* `text` with its accents composed: itself when it is ASCII, or else a copy in `arena`. NULL when it is not UTF-8, or

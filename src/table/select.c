@@ -38,7 +38,7 @@ static wilks_status fill(const wilks_table *table, const size_t *rows, wilks_tab
     if (!part->source_rows) return wk_out_of_memory(error);
     for (size_t i = 0; i < table->count; i++) {
         wk_column column = table->columns[i];
-        if (column.type != WK_COLUMN_UNREAD) {
+        if (wk_column_has_values(&column)) {
             char *values = wk_arena_alloc(&part->arena, part->rows, wk_column_width(&column));
             if (!values) return wk_out_of_memory(error);
             WK_TRY(select_column(&column, rows, part->rows, values, error));

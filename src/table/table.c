@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "table/intern.h"
+#include "table/looks.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { NAMES_LISTED = 12 };
@@ -60,6 +60,44 @@ wilks_texts wk_logical_levels(void) {
     return (wilks_texts){levels, WK_COUNT(levels)};
 }
 
+static wilks_status refuse(const wk_column *column, size_t first, size_t count, void *scratch, const void **out,
+                           wilks_error *error) {
+    (void)first, (void)count, (void)scratch, (void)out;
+    return wk_fail(error, WILKS_ERR_DATA, "%s", column->doubt);
+}
+
+wk_column wk_column_refused(const char *name, const char *doubt) {
+    return (wk_column){.name = name, .type = WK_COLUMN_FACTOR, .doubt = doubt, .fetch = refuse};
+}
+
+bool wk_column_has_values(const wk_column *column) {
+    return column->type != WK_COLUMN_UNREAD && column->fetch != refuse;
+}
+
+void wilks_table_on_free(wilks_table *table, void (*release)(void *held), void *held) {
+    table->release = release;
+    table->held = held;
+}
+
+bool wilks_column_is_wanted(wilks_texts wanted, const char *name) {
+    for (size_t i = 0; i < wanted.count; i++)
+        if (wk_same_ignoring_case(wanted.items[i], name)) return true;
+    return !wanted.items;
+}
+
+wilks_status wilks_table_add_unread(wilks_table *table, const char *name, wilks_error *error) {
+    return wk_table_add(table, &(wk_column){.name = name}, error);
+}
+
+wilks_status wilks_table_add_unusable(wilks_table *table, const char *name, const char *what, wilks_error *error) {
+    const char *doubt = wk_arena_format(
+        &table->arena, "column \"%s\" holds %s, which a model cannot use; convert them to numbers or to categories",
+        name, what);
+    if (!doubt) return wk_out_of_memory(error);
+    const wk_column column = wk_column_refused(name, doubt);
+    return wk_table_add(table, &column, error);
+}
+
 static const wk_column *exact_match(const wilks_table *table, const char *name) {
     for (size_t i = 0; i < table->count; i++)
         if (!strcmp(table->columns[i].name, name)) return &table->columns[i];
@@ -100,53 +138,27 @@ size_t wk_table_row_number(const wilks_table *table, size_t row) {
     return row + 1;
 }
 
-wilks_status wk_table_check_name(const wilks_table *table, const char *name, wilks_error *error) {
+wilks_status wk_table_check_new(const wilks_table *table, const char *name, const void *values, wilks_error *error) {
     if (!name) return wk_fail(error, WILKS_ERR_ARGUMENT, "a column needs a name");
-    if (!exact_match(table, name)) return WILKS_OK;
-    return wk_fail(error, WILKS_ERR_DATA, "two columns are named \"%s\"; rename one", name);
-}
-
-static wilks_status check_new(const wilks_table *table, const char *name, const void *values, wilks_error *error) {
-    WK_TRY(wk_table_check_name(table, name, error));
+    if (exact_match(table, name))
+        return wk_fail(error, WILKS_ERR_DATA, "two columns are named \"%s\"; rename one", name);
     if (values || !table->rows) return WILKS_OK;
     return wk_fail(error, WILKS_ERR_ARGUMENT, "the values of column \"%s\" are NULL", name);
 }
 
 wilks_status wilks_table_add_numbers(wilks_table *table, const char *name, const double *values, wilks_error *error) {
-    WK_TRY(check_new(table, name, values, error));
+    WK_TRY(wk_table_check_new(table, name, values, error));
     return wk_table_add(table, &(wk_column){.name = name, .type = WK_COLUMN_NUMBER, .data = values}, error);
-}
-
-static wilks_status copy_levels(wk_intern *set, const char *name, wilks_texts levels, wilks_error *error) {
-    for (size_t i = 0; i < levels.count; i++) {
-        if (wk_intern_add(set, levels.items[i], strlen(levels.items[i])) < 0) return wk_out_of_memory(error);
-        if (set->count == i)
-            return wk_fail(error, WILKS_ERR_DATA, "column \"%s\" lists the level \"%s\" twice; merge the two", name,
-                           levels.items[i]);
-    }
-    return WILKS_OK;
 }
 
 wilks_status wilks_table_add_factor(wilks_table *table, const char *name, const int32_t *codes, wilks_texts levels,
                                     wilks_error *error) {
-    WK_TRY(check_new(table, name, codes, error));
-    for (size_t row = 0; row < table->rows; row++)
-        if ((size_t)((int64_t)codes[row] + 1) > levels.count)
-            return wk_fail(error, WILKS_ERR_DATA, "column \"%s\", row %zu: the code %d is not among its %zu levels",
-                           name, row + 1, codes[row], levels.count);
-    wk_intern set = {0};
-    const wilks_status status = copy_levels(&set, name, levels, error);
-    levels.items = status ? NULL : wk_arena_copy(&table->arena, set.texts, set.count, sizeof *set.texts);
-    wk_arena_adopt(&table->arena, &set.arena);
-    wk_intern_free(&set);
-    if (!levels.items) return status ? status : wk_out_of_memory(error);
-    const wk_column column = {.name = name, .type = WK_COLUMN_FACTOR, .levels = levels, .data = codes};
-    return wk_table_add(table, &column, error);
+    return wilks_table_add_codes(table, name, &(wilks_array){codes, WILKS_INT32, sizeof *codes, NULL}, levels, error);
 }
 
 wilks_status wilks_table_add_text(wilks_table *table, const char *name, const char *const *values, wilks_error *error) {
-    WK_TRY(check_new(table, name, values, error));
-    int32_t *codes = wk_new(&table->arena, int32_t, table->rows), *recode;
+    WK_TRY(wk_table_check_new(table, name, values, error));
+    int32_t *codes = wk_new(&table->arena, int32_t, table->rows);
     if (!codes) return wk_out_of_memory(error);
     wk_intern set = {0};
     for (size_t row = 0; row < table->rows; row++) {
@@ -155,10 +167,7 @@ wilks_status wilks_table_add_text(wilks_table *table, const char *name, const ch
         wk_intern_free(&set);
         return wk_out_of_memory(error);
     }
-    wk_column column = {.name = name, .type = WK_COLUMN_FACTOR, .data = codes};
-    WK_TRY(wk_intern_levels(&set, name, &table->arena, &column.levels, &recode, error));
-    for (size_t row = 0; row < table->rows; row++)
-        if (codes[row] >= 0) codes[row] = recode[codes[row]];
-    free(recode);
+    wk_column column = {.name = name};
+    WK_TRY(wk_column_from_text(&set, codes, table->rows, &table->arena, &column, error));
     return wk_table_add(table, &column, error);
 }

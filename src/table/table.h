@@ -54,8 +54,12 @@ void wk_table_note(wilks_table *table, const char *format, ...) WK_PRINTF(2);
 /* FALSE and TRUE. */
 wilks_texts wk_logical_levels(void);
 
-/* Fails unless a new column may take this name. */
-wilks_status wk_table_check_name(const wilks_table *table, const char *name, wilks_error *error);
+/* A column with a doubt and no values: reading it fails with the doubt, whatever it is used as. */
+wk_column wk_column_refused(const char *name, const char *doubt);
+bool wk_column_has_values(const wk_column *column); /* false for that, and for an unread column */
+
+/* Fails unless a new column may take this name, and has values. */
+wilks_status wk_table_check_new(const wilks_table *table, const char *name, const void *values, wilks_error *error);
 
 /* The column with exactly this name, or else the only one that differs just in letter case; NULL if there is none. */
 const wk_column *wk_table_match(const wilks_table *table, const char *name);
