@@ -33,7 +33,7 @@ static char *partial_of(const folding *self, size_t run) {
     return run ? self->ring + run % self->ring_size * self->partial_stride : self->total;
 }
 
-static void merge(const wk_fold *fold, void *into, const void *next) {
+void wk_fold_merge(const wk_fold *fold, void *into, const void *next) {
     if (fold->merge) {
         fold->merge(fold->job, into, next);
         return;
@@ -69,7 +69,7 @@ static wilks_status run_one(void *job, size_t run, size_t worker, wilks_error *e
     self->finished[run % self->ring_size] = !status;
     for (; self->finished[self->merged % self->ring_size]; self->merged++) {
         self->finished[self->merged % self->ring_size] = false;
-        if (self->merged) merge(self->fold, self->total, partial_of(self, self->merged));
+        if (self->merged) wk_fold_merge(self->fold, self->total, partial_of(self, self->merged));
     }
     pthread_cond_broadcast(&self->moved);
     pthread_mutex_unlock(&self->lock);

@@ -25,6 +25,7 @@ typedef struct wk_fold {
 } wk_fold;
 
 wilks_status wk_fold_run(const wilks_context *ctx, size_t rows, const wk_fold *fold, void *total, wilks_error *error);
+void wk_fold_merge(const wk_fold *fold, void *into, const void *next);
 
 /* Rounds a size up so that what follows it in scratch stays aligned for vectors. */
 static inline size_t wk_aligned(size_t bytes) { return (bytes + 63) & ~(size_t)63; }
