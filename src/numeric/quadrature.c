@@ -70,6 +70,8 @@ static void lay_panels(integration *work, mapping map, double last, bool open) {
     if (rate > 1e-9) {
         work->beyond += rest;
         work->beyond_error += fabs(rest - end / log(earlier / before));
+    } else if ((!map.toward || map.origin == 0) && fabs(rate) < INFINITY) {
+        work->beyond += end * INFINITY;
     } else {
         work->beyond_error += 1e9 * fabs(end);
     }
@@ -167,7 +169,8 @@ static double center_on_peak(wk_function *log_f, void *user, double guess, wk_ra
     wk_peak peak = wk_find_peak(log_f, user, guess, range->lower, range->upper);
     const bool at_lower = peak.x - range->lower < range->upper - peak.x;
     const double end = at_lower ? range->lower : range->upper;
-    if (fabs(peak.x - end) <= peak.width && peak.width < fmax(1e-290, 1e-13 * fabs(end))) {
+    const double speck = fmax(1e-290, 1e-13 * fabs(end));
+    if (isfinite(end) && fabs(peak.x - end) < speck && (peak.width < speck || peak.log_height == INFINITY)) {
         double most = -INFINITY;
         for (int power = -400; power <= 400; power += 2) {
             const double distance = ldexp(1, power), x = at_lower ? end + distance : end - distance;

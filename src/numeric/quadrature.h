@@ -15,8 +15,8 @@ typedef struct wk_range {
 } wk_range;
 
 typedef struct wk_integral {
-    double value, error;
-    bool converged; /* false when it diverges, `f` gave NaN, or the error is above 1000 times the tolerance */
+    double value, error; /* the value is infinite when a tail, or a singularity at 0, is seen to diverge */
+    bool converged;      /* false when it diverges, `f` gave NaN, or the error is above 1000 times the tolerance */
 } wk_integral;
 
 wk_integral wk_integrate(wk_function *f, void *user, wk_range range);

@@ -2,6 +2,7 @@
 
 #include "numeric/special.h"
 
+#define R123_ASSERT(condition) /* it only checks the number of rounds, and would abort */
 #include <Random123/philox.h>
 
 void wk_random_refill(wk_random *random) {
