@@ -41,6 +41,7 @@ struct wilks_table {
     wilks_table *source;         /* of a selection */
     void (*release)(void *held); /* called with `held` when the table goes */
     void *held;
+    const struct wk_spread *spread; /* set when the rows are on many machines; see table/fold.h */
 };
 
 wilks_table *wk_table_retain(const wilks_table *table);
