@@ -32,14 +32,14 @@ typedef struct wk_view {
 } wk_view;
 
 /* Of the fitted distribution of one row's response. The first two take no argument. */
-typedef enum wk_law {
+typedef enum wk_law_part {
     WK_LAW_MEAN,
     WK_LAW_VARIANCE, /* with the fit's dispersion and the prior weight, as are the rest */
     WK_LAW_CDF,      /* P(Y <= x) */
     WK_LAW_BELOW,    /* P(Y < x) */
     WK_LAW_SF,       /* P(Y > x) */
     WK_LAW_QUANTILE,
-} wk_law;
+} wk_law_part;
 
 /* A request to make a fit's model again on another table, which has the same columns in the same order. */
 typedef struct wk_rebuild {
@@ -81,8 +81,8 @@ typedef struct wk_model_methods {
 
     /* Writes one value a row, at x[i]; NaN where there is none. Inference works these out itself for least squares
      * with no link, so then it may be NULL. */
-    wilks_status (*law)(const wilks_fit *fit, const double *theta, const wk_rows *rows, wk_law law, const double *x,
-                        wk_arena *arena, double *out, wilks_error *error);
+    wilks_status (*law)(const wilks_fit *fit, const double *theta, const wk_rows *rows, wk_law_part law,
+                        const double *x, wk_arena *arena, double *out, wilks_error *error);
 
     /* Turns predictors into means, in place, giving the nearest end of their range outside the link's domain.
      * NULL: they are the same. */
