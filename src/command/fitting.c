@@ -1,7 +1,9 @@
 /* The commands lm, glm, nls and fit. */
 #include "command/fitting.h"
 
+#include "command/rows_out.h"
 #include "expr/expr.h"
+#include "infer/diagnose.h"
 
 #include <string.h>
 
@@ -84,8 +86,8 @@ static const wilks_option inference_options[] = {
      AT(inference.exp)},
     {"diagnostics", NULL, "add variance inflation and the most influential rows", WILKS_OPTION_FLAG, 0,
      AT(inference.diagnostics)},
-    {"residuals", NULL, "give each row's fitted value, residuals, leverage and Cook's distance", WILKS_OPTION_FLAG, 0,
-     AT(residuals)},
+    {"residuals", NULL, "write each row as CSV, with its fitted value, residuals, leverage and Cook's distance",
+     WILKS_OPTION_FLAG, 0, AT(residuals)},
     {"bootstrap", "resample|parametric", "draw rows, or draw responses from the fit", WILKS_OPTION_CHOICE, 0,
      AT(inference.bootstrap)},
     {"interval", "bca|percentile", "the interval made from bootstrap replicates", WILKS_OPTION_CHOICE, 0,
@@ -115,14 +117,39 @@ static wilks_status wanted_columns(wk_arena *arena, const wk_fitting *request, w
     return WILKS_OK;
 }
 
+/* To the report, or to the sink when that is NULL. */
+static wilks_status write_residuals(const wilks_context *ctx, const wilks_call *call, const wilks_fit *fit,
+                                    uint64_t seed, wilks_report *report, wilks_error *error) {
+    wk_arena arena = {0};
+    double *results[WK_DIAGNOSTICS];
+    for (size_t k = 0; k < WK_DIAGNOSTICS; k++) results[k] = wk_new(&arena, double, wilks_fit_rows(fit));
+    const wk_rows_out rows = {fit->frame->table, wk_diagnostic_names, results, WK_DIAGNOSTICS};
+    wilks_status status = arena.failed ? wk_out_of_memory(error) : wk_diagnose(ctx, fit, seed, results, error);
+    if (!status)
+        status = report ? wk_rows_report(&rows, "residuals", "Residuals", report, error)
+                        : wk_rows_stream(ctx, call, &rows, true, error);
+    wk_arena_free(&arena);
+    return status;
+}
+
 wilks_status wk_fitting_run(const wilks_context *ctx, const wilks_call *call, wk_fitter *fitter,
                             const wk_fitting *request, const wilks_table *table, wilks_result *out,
                             wilks_error *error) {
     WK_TRY(fitter(ctx, request->text, table, &request->fit, &out->fit, error));
+    if (request->constrain) {
+        wilks_fit *free_fit = out->fit;
+        const wilks_status status = wilks_fit_constrain(ctx, free_fit, request->constrain, &out->fit, error);
+        wilks_fit_free(free_fit);
+        WK_TRY(status);
+    }
     wilks_inference_options options = request->inference;
     options.plots = call->plots;
-    if (!call->lazy) WK_TRY(wilks_fit_report(ctx, out->fit, &options, &out->report, error));
-    return WILKS_OK;
+    /* Only the rows are streamed, unless there is a verdict that the user must see. */
+    const bool streams = request->residuals && call->sink && wilks_fit_outcome(out->fit) == WILKS_OUTCOME_OK;
+    if (!streams && (!call->lazy || request->residuals))
+        WK_TRY(wilks_fit_report(ctx, out->fit, &options, &out->report, error));
+    if (request->residuals) WK_TRY(write_residuals(ctx, call, out->fit, options.seed, out->report, error));
+    return request->save ? wilks_fit_save(ctx, out->fit, request->save, error) : WILKS_OK;
 }
 
 static wilks_status run(const wilks_context *ctx, const wilks_call *call, wk_fitter *fitter, const wk_fitting *request,

@@ -212,11 +212,20 @@ static double unit_variance(const wilks_fit *fit, size_t j, const double *diagon
     return wk_dot(size, gradient, gradient);
 }
 
+static wilks_texts loaded_columns(wk_arena *arena, const wilks_table *table) {
+    const char **names = wk_new(arena, const char *, table->count);
+    size_t count = 0;
+    for (size_t i = 0; names && i < table->count; i++)
+        if (table->columns[i].type != WK_COLUMN_UNREAD) names[count++] = table->columns[i].name;
+    return (wilks_texts){names, count};
+}
+
 wilks_status wk_fit_conclude(const wilks_context *ctx, wilks_fit *fit, wilks_error *error) {
     const size_t count = fit->coefficients.count, size = fit->likelihood->size;
     fit->estimates = wk_new(&fit->arena, double, count);
     fit->std_errors = wk_new(&fit->arena, double, count);
     double *diagonal = wk_new(&fit->arena, double, 2 * size);
+    if (fit->frame) fit->columns = loaded_columns(&fit->arena, fit->frame->table);
     if (fit->arena.failed) return wk_out_of_memory(error);
     WK_TRY(wk_fit_factor(ctx, fit, error));
     if (fit->has_errors) WK_TRY(inverse_diagonal(ctx, fit, diagonal, error));

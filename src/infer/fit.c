@@ -1,6 +1,9 @@
 /* A fit's life, and its accessors. */
 #include "infer/fit.h"
 
+#include "infer/stored.h"
+
+#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,6 +27,7 @@ void wilks_fit_free(wilks_fit *fit) {
         wilks_fit_free(fit->parent);
     else if (fit->model && fit->methods->free)
         fit->methods->free(fit->model);
+    if (fit->stored) json_decref(fit->stored->root);
     wk_arena_free(&fit->arena);
     free(fit);
 }
@@ -51,3 +55,4 @@ size_t wilks_fit_rows(const wilks_fit *fit) { return fit->frame ? fit->frame->ta
 const char *const *wilks_fit_terms(const wilks_fit *fit) { return fit->coefficients.names; }
 const double *wilks_fit_estimates(const wilks_fit *fit) { return fit->estimates; }
 const double *wilks_fit_std_errors(const wilks_fit *fit) { return fit->std_errors; }
+wilks_texts wilks_fit_columns(const wilks_fit *fit) { return fit->columns; }

@@ -69,6 +69,7 @@ struct wilks_fit {
     size_t flat_count;
     const bool *held; /* parameters that are on a bound, irregular or absent from the information */
     bool has_errors;
+    wilks_texts columns; /* of the table, that were loaded */
 
     const double *normals; /* of the constraints, made orthonormal: each is whitened, and then solved */
     size_t normal_count;

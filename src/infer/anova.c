@@ -1,0 +1,184 @@
+/* Tests of a formula's terms: in sequence, and each given all those that do not contain it (type II). A model with no
+ * formula has each parameter tested against 0. */
+#include "infer/hypothesis.h"
+#include "infer/rows.h"
+#include "numeric/special.h"
+
+#include <string.h>
+
+/* The fit with some terms left out. */
+typedef struct reduction {
+    double value; /* of the likelihood */
+    double df;
+} reduction;
+
+static wk_quantities equations_for(const wilks_fit *fit, const bool *omitted, wk_arena *arena) {
+    wk_quantities equations = {wk_new(arena, wk_quantity, fit->coefficients.count), 0};
+    for (size_t t = 0; equations.items && t < fit->term_count; t++)
+        for (size_t j = fit->terms[t].first; omitted[t] && j < fit->terms[t].first + fit->terms[t].count; j++)
+            if (!wk_fit_aliased(fit, j)) equations.items[equations.count++] = wk_quantity_of(arena, fit, j);
+    return equations;
+}
+
+static wilks_status reduce(const wk_inquiry *inquiry, const bool *omitted, reduction *out, wilks_error *error) {
+    const wilks_fit *fit = inquiry->fit;
+    wk_arena arena = {0};
+    const wk_quantities equations = equations_for(fit, omitted, &arena);
+    wk_restricted *restricted = NULL;
+    wilks_status status = arena.failed ? wk_out_of_memory(error) : WILKS_OK;
+    *out = (reduction){fit->optimum.at.value, 0};
+    if (!status && equations.count)
+        status = wk_restricted_new(inquiry->ctx, fit, equations, &arena, &restricted, error);
+    if (!status && restricted) {
+        restricted->thorough = true;
+        status = wk_restricted_run(restricted, NULL, error);
+        *out = (reduction){restricted->reach == WK_REACHED ? restricted->optimum.at.value : NAN, restricted->df};
+    }
+    wk_arena_free(&arena);
+    return status;
+}
+
+static wk_item *add_table(const wk_inquiry *inquiry, const char *key, const char *label) {
+    const bool squares = wk_fit_has(inquiry->fit, WK_LEAST_SQUARES), f = wk_fit_has(inquiry->fit, WK_DISPERSION);
+    const wk_heading headings[] = {
+        {"term", "Term", WK_TEXT},
+        {"df", "df", WK_INTEGER},
+        {squares ? "sum_sq" : "deviance", squares ? "Sum of squares" : "Deviance", WK_NUMBER},
+        {squares ? "mean_sq" : NULL, squares ? "Mean square" : NULL, WK_NUMBER},
+        {"statistic", f ? "F" : "LR", WK_NUMBER},
+        {"p_value", "p", WK_P_VALUE},
+    };
+    return wk_report_table(inquiry->report, key, label, headings, WK_COUNT(headings));
+}
+
+static void add_row(const wilks_fit *fit, const char *name, reduction without, reduction with, wk_item *table) {
+    const double df = without.df - with.df, gain = 2 * (with.value - without.value);
+    const double drop = df == 0 ? NAN : gain < 0 ? 0 : gain, f = drop / df / fit->dispersion;
+    const bool scaled = wk_fit_has(fit, WK_DISPERSION);
+    const double p = scaled ? wk_f_cdf(f, df, fit->df_residual, WK_UPPER) : wk_chisq_cdf(f * df, df, WK_UPPER);
+    wk_report_row(table, (wk_cell[]){{.text = name}, {df}, {drop}, {drop / df}, {scaled ? f : f * df}, {p}});
+}
+
+static void add_residuals(const wilks_fit *fit, wk_item *table) {
+    const double squares = -2 * fit->optimum.at.value, df = fit->df_residual;
+    if (wk_fit_has(fit, WK_LEAST_SQUARES))
+        wk_report_row(table, (wk_cell[]){{.text = "Residuals"}, {df}, {squares}, {squares / df}, {NAN}, {NAN}});
+}
+
+static wilks_status sequential(wk_inquiry *inquiry, bool *omitted, wilks_error *error) {
+    const wilks_fit *fit = inquiry->fit;
+    wk_item *table = add_table(inquiry, "anova", "Terms added in sequence");
+    reduction before, after;
+    for (size_t t = 0; t < fit->term_count; t++) omitted[t] = fit->terms[t].variable_count;
+    WK_TRY(reduce(inquiry, omitted, &before, error));
+    for (size_t t = 0; t < fit->term_count; t++) {
+        if (!omitted[t]) continue;
+        omitted[t] = false;
+        WK_TRY(reduce(inquiry, omitted, &after, error));
+        add_row(fit, fit->terms[t].name, before, after, table);
+        before = after;
+    }
+    add_residuals(fit, table);
+    return WILKS_OK;
+}
+
+static bool contains(const wk_model_term *outer, const wk_model_term *inner) {
+    size_t shared = 0;
+    for (size_t i = 0; i < inner->variable_count; i++)
+        for (size_t k = 0; k < outer->variable_count; k++) shared += inner->variables[i] == outer->variables[k];
+    return shared == inner->variable_count;
+}
+
+static wilks_status each_given_others(wk_inquiry *inquiry, bool *omitted, wilks_error *error) {
+    const wilks_fit *fit = inquiry->fit;
+    wk_item *table = add_table(inquiry, "term_tests", "Each term, given those that do not contain it");
+    for (size_t t = 0; t < fit->term_count; t++) {
+        if (!fit->terms[t].variable_count) continue;
+        reduction without, with;
+        for (size_t other = 0; other < fit->term_count; other++)
+            omitted[other] = contains(&fit->terms[other], &fit->terms[t]);
+        WK_TRY(reduce(inquiry, omitted, &without, error));
+        omitted[t] = false;
+        WK_TRY(reduce(inquiry, omitted, &with, error));
+        add_row(fit, fit->terms[t].name, without, with, table);
+    }
+    add_residuals(fit, table);
+    for (size_t j = 0; j < fit->coefficients.count; j++) {
+        if (!wk_fit_aliased(fit, j)) continue;
+        wk_report_note(inquiry->report, "The tests of terms leave the aliased columns out throughout.");
+        break;
+    }
+    return WILKS_OK;
+}
+
+/* Leaves out a parameter that cannot be 0. */
+static wilks_status test_one(wk_inquiry *inquiry, const char *name, wk_quantities equations, wk_arena *arena,
+                             wk_item *table, wilks_error *error) {
+    wk_test test;
+    const char *label = wk_arena_format(arena, "%s = 0", name);
+    if (arena->failed) return wk_out_of_memory(error);
+    if (!equations.count) return WILKS_OK;
+    if (!inquiry->fit->terms && wk_fit_has_ratios(inquiry->fit)) {
+        wk_restricted *trial;
+        WK_TRY(wk_restricted_new(inquiry->ctx, inquiry->fit, equations, arena, &trial, error));
+        WK_TRY(wk_restricted_run(trial, NULL, error));
+        if (trial->reach == WK_OUTSIDE) return WILKS_OK;
+    }
+    const wilks_status status = wk_test_hypothesis(inquiry, label, equations, arena, &test, error);
+    if (status) return status == WILKS_ERR_MODEL ? WILKS_OK : status; /* a constraint has settled it */
+    wk_statistic which = WK_TEST_F;
+    while (which < WK_TEST_WALD && isnan(test.statistics.values[which])) which++;
+    wk_report_row(table, (wk_cell[]){{.text = name},
+                                     {test.statistics.df},
+                                     {.text = which == WK_TEST_F    ? "f"
+                                              : which == WK_TEST_LR ? "lr"
+                                                                    : "wald"},
+                                     {test.statistics.values[which]},
+                                     {test.p_values[which]}});
+    return WILKS_OK;
+}
+
+static bool is_contained(const wilks_fit *fit, size_t t) {
+    for (size_t other = 0; other < fit->term_count; other++)
+        if (other != t && contains(&fit->terms[other], &fit->terms[t])) return true;
+    return !fit->terms[t].variable_count;
+}
+
+/* Where differences of deviance have no simple law, each term that no other contains is a hypothesis of its own. */
+static wilks_status one_by_one(wk_inquiry *inquiry, bool *omitted, wilks_error *error) {
+    static const wk_heading headings[] = {{"term", "Term", WK_TEXT},
+                                          {"df", "df", WK_INTEGER},
+                                          {"method", "Method", WK_TEXT},
+                                          {"statistic", "Statistic", WK_NUMBER},
+                                          {"p_value", "p", WK_P_VALUE}};
+    const wilks_fit *fit = inquiry->fit;
+    wk_item *table = wk_report_table(inquiry->report, "term_tests", "Each term that can be dropped, given the others",
+                                     headings, WK_COUNT(headings));
+    const int side = inquiry->side;
+    wilks_status status = WILKS_OK;
+    inquiry->side = 0;
+    for (size_t t = 0; !status && t < (fit->terms ? fit->term_count : fit->coefficients.count); t++) {
+        if (fit->terms && is_contained(fit, t)) continue;
+        wk_arena arena = {0};
+        wk_quantity parameter = wk_quantity_of(&arena, fit, fit->terms ? 0 : t);
+        for (size_t other = 0; other < fit->term_count; other++) omitted[other] = other == t;
+        const wk_quantities equations =
+            fit->terms ? equations_for(fit, omitted, &arena) : (wk_quantities){&parameter, 1};
+        status = test_one(inquiry, fit->terms ? fit->terms[t].name : parameter.name, equations, &arena, table, error);
+        wk_arena_free(&arena);
+    }
+    inquiry->side = side;
+    return status;
+}
+
+wilks_status wk_report_anova(wk_inquiry *inquiry, wilks_error *error) {
+    const wilks_fit *fit = inquiry->fit;
+    bool *omitted = wk_new(&inquiry->arena, bool, fit->term_count);
+    if (!omitted) return wk_out_of_memory(error);
+    WK_TRY(wk_fit_needs_data(fit, "a table of terms", error));
+    if (!fit->terms || !wk_fit_has_ratios(fit) || inquiry->covariance.kind != WK_VCOV_MODEL ||
+        fit->optimum.outcome == WILKS_OUTCOME_BOUNDARY)
+        return one_by_one(inquiry, omitted, error);
+    WK_TRY(sequential(inquiry, omitted, error));
+    return each_given_others(inquiry, omitted, error);
+}

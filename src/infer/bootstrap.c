@@ -1,0 +1,142 @@
+/* Percentile and BCa intervals (Efron 1987). The acceleration is the skewness of the rows' empirical influence, which
+ * their scores give in one pass (Davison and Hinkley 1997, section 5.3.2). */
+#include "infer/inquiry.h"
+#include "infer/replicate.h"
+#include "infer/rows.h"
+#include "numeric/special.h"
+
+#include <stdlib.h>
+
+enum { USUAL_REPLICATES = 2000 };
+
+typedef struct chosen {
+    wk_estimate **items;
+    size_t count;
+    double *directions; /* the covariance times each one's gradient */
+} chosen;
+
+static wilks_status measure(const wilks_context *ctx, const void *job, const wilks_fit *replicate, double *out,
+                            wilks_error *error) {
+    (void)ctx;
+    const chosen *list = job;
+    for (size_t i = 0; i < list->count; i++)
+        WK_TRY(wk_quantity_evaluate(replicate, list->items[i]->quantity, NULL, &out[i], NULL, error));
+    return WILKS_OK;
+}
+
+/* Sums the squares and cubes of each one's influence. */
+static wilks_status add_influence(const void *job, const wk_chunk *chunk, double *sums, wilks_error *error) {
+    const chosen *list = job;
+    for (size_t m = 0; m < list->count; m++) {
+        wk_arena arena = {0};
+        wk_chunk own = *chunk;
+        own.arena = &arena;
+        const double *along = wk_chunk_times(&own, list->directions + m * chunk->fit->likelihood->size);
+        if (!along) return wk_out_of_memory(error);
+        for (size_t i = 0; i < chunk->rows->count; i++) {
+            const double influence = along[i] * wk_chunk_score(chunk, i);
+            sums[2 * m] += wk_chunk_freq(chunk, i) * influence * influence;
+            sums[2 * m + 1] += wk_chunk_freq(chunk, i) * influence * influence * influence;
+        }
+        wk_arena_free(&arena);
+    }
+    return WILKS_OK;
+}
+
+static wilks_status find_influence(wk_inquiry *inquiry, chosen *list, double *sums, wilks_error *error) {
+    const wilks_fit *fit = inquiry->fit;
+    const size_t size = fit->likelihood->size;
+    if (!(list->directions = wk_new(&inquiry->arena, double, list->count *size))) return wk_out_of_memory(error);
+    for (size_t m = 0; m < list->count; m++) {
+        double value, *direction = list->directions + m * size;
+        WK_TRY(wk_quantity_evaluate(fit, list->items[m]->quantity, fit->optimum.theta, &value, direction, error));
+        wk_fit_solve(fit, direction);
+    }
+    const wk_visit visit = {
+        .job = list, .sums = 2 * list->count, .row_cost = 10.0 * list->count, .visit = add_influence};
+    return wk_fit_visit(inquiry->ctx, fit, &visit, sums, error);
+}
+
+/* The (count + 1) p-th smallest, interpolated. */
+static double percentile(const double *sorted, size_t count, double p) {
+    const double place = fmin(fmax(p * (count + 1) - 1, 0), count - 1), share = place - floor(place);
+    const double below = sorted[(size_t)place], above = sorted[(size_t)ceil(place)];
+    if (isinf(below) || isinf(above)) return isinf(below) ? below : above;
+    return below + share * (above - below);
+}
+
+static double standard_deviation(const double *values, size_t count) {
+    double mean = 0, squares = 0;
+    for (size_t i = 0; i < count; i++) mean += (values[i] - mean) / (i + 1);
+    for (size_t i = 0; i < count; i++) squares += (values[i] - mean) * (values[i] - mean);
+    return isinf(values[0]) || isinf(values[count - 1]) ? INFINITY : sqrt(squares / (count - 1));
+}
+
+/* Returns whether an end had to be the most extreme replicate. */
+static bool find_ends(const wk_inquiry *inquiry, double *values, size_t count, double acceleration, wk_estimate *out) {
+    qsort(values, count, sizeof *values, wk_compare_numbers);
+    double below = 0;
+    for (size_t i = 0; i < count; i++) below += values[i] < out->value ? 1 : values[i] == out->value ? 0.5 : 0;
+    const double bias = inquiry->percentile ? 0 : wk_normal_quantile((below + 0.5) / (count + 1), WK_LOWER);
+    const double reach = wk_normal_quantile((1 - inquiry->options.level) / 2, WK_UPPER);
+    bool extreme = false;
+    for (int side = -1; side <= 1; side += 2) {
+        const double z = bias + side * reach, stretch = 1 - acceleration * z;
+        const double p = stretch > 0 ? wk_normal_cdf(bias + z / stretch, WK_LOWER) : z > 0;
+        *(side < 0 ? &out->low : &out->high) = percentile(values, count, p);
+        extreme |= fmin(p, 1 - p) * (count + 1) < 1;
+    }
+    out->bootstrap_error = standard_deviation(values, count);
+    return extreme;
+}
+
+wilks_status wk_bootstrap(wk_inquiry *inquiry, const wk_estimates *estimates, wilks_error *error) {
+    const wilks_fit *fit = inquiry->fit;
+    const bool clustered = inquiry->covariance.kind == WK_VCOV_CLUSTER;
+    chosen list = {.items = wk_new(&inquiry->arena, wk_estimate *, estimates->count)};
+    if (!list.items) return wk_out_of_memory(error);
+    for (size_t i = 0; i < estimates->count; i++)
+        if (estimates->items[i].ci == WK_CI_BOOTSTRAP) list.items[list.count++] = &estimates->items[i];
+    if (!list.count) return WILKS_OK;
+    const wk_replication plan = {.source = inquiry->parametric ? fit : NULL,
+                                 .clusters = clustered ? &inquiry->covariance.clusters : NULL,
+                                 .count = inquiry->options.replicates ? inquiry->options.replicates : USUAL_REPLICATES,
+                                 .width = list.count,
+                                 .seed = inquiry->options.seed,
+                                 .label = "Bootstrap",
+                                 .job = &list,
+                                 .measure = measure};
+    double *results;
+    WK_TRY(wk_replicate(inquiry->ctx, fit, &plan, &inquiry->arena, &results, error));
+    double *values = wk_new(&inquiry->arena, double, plan.count),
+           *sums = wk_new(&inquiry->arena, double, 2 * list.count);
+    if (inquiry->arena.failed) return wk_out_of_memory(error);
+    if (!inquiry->percentile && !clustered && fit->has_errors && !fit->not_maximum)
+        WK_TRY(find_influence(inquiry, &list, sums, error));
+
+    size_t failed = 0;
+    bool extreme = false;
+    for (size_t m = 0; m < list.count; m++) {
+        size_t count = 0;
+        for (size_t b = 0; b < plan.count; b++)
+            if (!isnan(results[b * list.count + m])) values[count++] = results[b * list.count + m];
+        const double acceleration = sums[2 * m + 1] / (6 * pow(sums[2 * m], 1.5));
+        failed = wk_max(failed, plan.count - count);
+        if (count >= 2 && 2 * count >= plan.count)
+            extreme |= find_ends(inquiry, values, count, isfinite(acceleration) ? acceleration : 0, list.items[m]);
+    }
+    wilks_report *report = inquiry->report;
+    wk_report_integer(report, "replicates", NULL, plan.count);
+    wk_report_integer(report, "failed_replicates", NULL, failed);
+    wk_report_note(report, "Bootstrap intervals are %s, from %zu %s with seed %llu.",
+                   inquiry->percentile ? "percentile" : "BCa", plan.count,
+                   inquiry->parametric ? "simulations"
+                   : clustered         ? "resamples of the clusters"
+                                       : "resamples of the rows",
+                   (unsigned long long)plan.seed);
+    if (failed)
+        wk_report_note(report, "Up to %zu replicates gave no estimate and were left out%s.", failed,
+                       2 * failed > plan.count ? "; where most did, there is no interval" : "");
+    if (extreme) wk_report_note(report, "An interval ends at the most extreme replicate; raise --replicates.");
+    return WILKS_OK;
+}

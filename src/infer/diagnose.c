@@ -1,0 +1,211 @@
+/* Residuals and influence as R defines them, and the randomised quantile residuals of Dunn and Smyth (1996). */
+#include "infer/diagnose.h"
+
+#include "infer/inquiry.h"
+#include "infer/rows.h"
+#include "numeric/random.h"
+#include "numeric/special.h"
+
+#include <string.h>
+
+enum { INFLUENTIAL_ROWS = 5, LARGEST_INFLATION = 1000 };
+
+const char *const wk_diagnostic_names[WK_DIAGNOSTICS] = {"fitted",       "predictor", "response", "pearson", "deviance",
+                                                         "standardized", "quantile",  "leverage", "cook"};
+
+typedef struct diagnosis {
+    double *const *out;
+    const wk_matrix *inverse; /* NULL when leverage is not wanted, or undefined */
+    uint64_t seed;
+    double rank;
+} diagnosis;
+
+static wilks_status quantile_residuals(const diagnosis *job, const wk_chunk *chunk, wilks_error *error) {
+    double *cdf, *below, *above;
+    WK_TRY(wk_chunk_law(chunk, WK_LAW_CDF, chunk->view.response, &cdf, error));
+    WK_TRY(wk_chunk_law(chunk, WK_LAW_BELOW, chunk->view.response, &below, error));
+    WK_TRY(wk_chunk_law(chunk, WK_LAW_SF, chunk->view.response, &above, error));
+    for (size_t i = 0; i < chunk->rows->count; i++) {
+        const size_t row = wk_rows_index(chunk->rows, i);
+        wk_random random = wk_random_stream(job->seed, row);
+        const double jump = cdf[i] - below[i], share = jump > 0 ? wk_random_uniform(&random) : 0;
+        job->out[WK_QUANTILE_RESIDUAL][row] = below[i] < 0.5
+                                                  ? wk_normal_quantile(below[i] + share * jump, WK_LOWER)
+                                                  : wk_normal_quantile(above[i] + (1 - share) * jump, WK_UPPER);
+    }
+    return WILKS_OK;
+}
+
+static void diagnose_regression(const wk_chunk *chunk, size_t i, double rank, double *values) {
+    const wk_view *view = &chunk->view;
+    const double residual = values[WK_RESPONSE_RESIDUAL], left = 1 - values[WK_LEVERAGE];
+    const double pearson = view->weight[i] > 0 ? copysign(view->score[i] / sqrt(view->weight[i]), residual) : 0;
+    values[WK_PREDICTOR] = view->predictor[i];
+    values[WK_PEARSON_RESIDUAL] = pearson;
+    values[WK_DEVIANCE_RESIDUAL] = copysign(sqrt(fmax(view->deviance[i], 0)), residual);
+    if (left == 0) return;
+    values[WK_STANDARDIZED_RESIDUAL] = values[WK_DEVIANCE_RESIDUAL] / sqrt(chunk->fit->dispersion * left);
+    values[WK_COOK] = pow(pearson / left, 2) * values[WK_LEVERAGE] / (chunk->fit->dispersion * rank);
+}
+
+static wilks_status diagnose_chunk(const void *user, const wk_chunk *chunk, double *sums, wilks_error *error) {
+    (void)sums;
+    const diagnosis *job = user;
+    const wk_view *view = &chunk->view;
+    const size_t count = chunk->rows->count;
+    double *mean, *variance = NULL, *leverage = NULL;
+    if (view->predictor) {
+        if (!(mean = wk_arena_copy(chunk->arena, view->predictor, count, sizeof *mean))) return wk_out_of_memory(error);
+        if (chunk->fit->methods->inverse_link) chunk->fit->methods->inverse_link(chunk->fit, count, mean);
+        if (job->inverse) leverage = wk_chunk_leverage(chunk, job->inverse);
+    } else {
+        WK_TRY(wk_chunk_law(chunk, WK_LAW_MEAN, NULL, &mean, error));
+        WK_TRY(wk_chunk_law(chunk, WK_LAW_VARIANCE, NULL, &variance, error));
+        if (job->inverse) leverage = wk_chunk_form(chunk, job->inverse);
+    }
+    for (size_t i = 0; i < count; i++) {
+        double values[WK_DIAGNOSTICS];
+        for (size_t k = 0; k < WK_DIAGNOSTICS; k++) values[k] = NAN;
+        values[WK_FITTED] = mean[i];
+        values[WK_RESPONSE_RESIDUAL] = view->response ? view->response[i] - mean[i] : NAN;
+        if (variance) {
+            values[WK_PEARSON_RESIDUAL] = values[WK_STANDARDIZED_RESIDUAL] =
+                values[WK_RESPONSE_RESIDUAL] / sqrt(variance[i]);
+            values[WK_COOK] = leverage ? leverage[i] / job->rank : NAN; /* the one-step change, in standard errors */
+        } else {
+            values[WK_LEVERAGE] = leverage ? leverage[i] : NAN;
+            diagnose_regression(chunk, i, job->rank, values);
+        }
+        for (size_t k = 0; k < WK_DIAGNOSTICS; k++)
+            if (job->out[k]) job->out[k][wk_rows_index(chunk->rows, i)] = values[k];
+    }
+    const bool has_law = view->response && !wk_fit_has(chunk->fit, WK_QUASI);
+    return job->out[WK_QUANTILE_RESIDUAL] && has_law ? quantile_residuals(job, chunk, error) : WILKS_OK;
+}
+
+wilks_status wk_diagnose(const wilks_context *ctx, const wilks_fit *fit, uint64_t seed,
+                         double *const out[WK_DIAGNOSTICS], wilks_error *error) {
+    WK_TRY(wk_fit_needs_data(fit, "a residual", error));
+    for (size_t k = 0; k < WK_DIAGNOSTICS; k++)
+        for (size_t i = 0; out[k] && i < fit->frame->table->rows; i++) out[k][i] = NAN;
+    wk_arena arena = {0};
+    wk_matrix inverse;
+    diagnosis job = {.out = out, .seed = seed, .rank = wk_fit_rank(fit)};
+    wilks_status status = WILKS_OK;
+    if (fit->has_errors && !fit->not_maximum && (out[WK_LEVERAGE] || out[WK_COOK] || out[WK_STANDARDIZED_RESIDUAL])) {
+        status = wk_fit_inverse(ctx, fit, &arena, &inverse, error);
+        job.inverse = &inverse;
+    }
+    if (!status)
+        status =
+            wk_fit_visit(ctx, fit, &(wk_visit){.job = &job, .row_cost = 100, .visit = diagnose_chunk}, NULL, error);
+    wk_arena_free(&arena);
+    return status;
+}
+
+wilks_status wilks_fit_diagnose(const wilks_context *ctx, const wilks_fit *fit, const char *kind, uint64_t seed,
+                                double *out, wilks_error *error) {
+    double *wanted[WK_DIAGNOSTICS] = {0};
+    size_t k = 0;
+    while (k < WK_DIAGNOSTICS && strcmp(kind, wk_diagnostic_names[k]) != 0) k++;
+    if (k == WK_DIAGNOSTICS) {
+        wk_error_set(error, "\"%s\" is not a diagnostic; give", kind);
+        for (k = 0; k < WK_DIAGNOSTICS; k++) wk_error_append(error, "%s %s", k ? "," : "", wk_diagnostic_names[k]);
+        return WILKS_ERR_ARGUMENT;
+    }
+    if (!wk_fit_is_regression(fit) && (k == WK_PREDICTOR || k == WK_DEVIANCE_RESIDUAL || k == WK_LEVERAGE))
+        return wk_fail(error, WILKS_ERR_MODEL,
+                       "\"%s\" needs a regression; this model has quantile residuals and Cook's distance", kind);
+    wanted[k] = out;
+    return wk_diagnose(ctx, fit, seed, wanted, error);
+}
+
+static wilks_status report_influence(wk_inquiry *inquiry, wilks_error *error) {
+    static const wk_heading headings[] = {{"row", "Row", WK_INTEGER},
+                                          {"fitted", "Fitted", WK_NUMBER},
+                                          {"standardized", "Std. residual", WK_NUMBER},
+                                          {"leverage", "Leverage", WK_NUMBER},
+                                          {"cook", "Cook's distance", WK_NUMBER}};
+    static const wk_diagnostic shown[] = {WK_FITTED, WK_STANDARDIZED_RESIDUAL, WK_LEVERAGE, WK_COOK};
+    const size_t rows = wilks_fit_rows(inquiry->fit);
+    double *out[WK_DIAGNOSTICS] = {0};
+    for (size_t k = 0; k < WK_COUNT(shown); k++) out[shown[k]] = wk_new(&inquiry->arena, double, rows);
+    if (inquiry->arena.failed) return wk_out_of_memory(error);
+    WK_TRY(wk_diagnose(inquiry->ctx, inquiry->fit, 0, out, error));
+    wk_item *table =
+        wk_report_table(inquiry->report, "influential", "The most influential rows", headings, WK_COUNT(headings));
+    for (size_t listed = 0; listed < INFLUENTIAL_ROWS; listed++) {
+        size_t worst = rows;
+        for (size_t i = 0; i < rows; i++)
+            if (out[WK_COOK][i] > (worst < rows ? out[WK_COOK][worst] : 0)) worst = i;
+        if (worst == rows) break;
+        wk_cell cells[WK_COUNT(headings)] = {{wk_table_row_number(inquiry->fit->frame->table, worst)}};
+        for (size_t k = 0; k < WK_COUNT(shown); k++) cells[k + 1].number = out[shown[k]][worst];
+        wk_report_row(table, cells);
+        out[WK_COOK][worst] = NAN;
+    }
+    return WILKS_OK;
+}
+
+/* Of a diagonal block of a positive definite matrix, by elimination in `work`. */
+static double log_determinant(const wk_matrix *a, size_t first, size_t count, double *work) {
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = 0; j <= i; j++) {
+            const double rest = wk_matrix_get(a, first + i, first + j) - wk_dot(j, work + i * count, work + j * count);
+            work[i * count + j] = i == j ? sqrt(rest) : rest / work[j * count + j];
+        }
+        sum += 2 * log(work[i * count + i]);
+    }
+    return sum;
+}
+
+/* The generalised factor of Fox and Monette (1992): the determinants of a term's blocks in the covariance of the slopes
+ * and in its inverse, multiplied. */
+static wilks_status report_inflation(wk_inquiry *inquiry, wilks_error *error) {
+    static const wk_heading headings[] = {{"term", "Term", WK_TEXT},
+                                          {"df", "df", WK_INTEGER},
+                                          {"vif", "VIF", WK_NUMBER},
+                                          {"error_inflation", "Std. error inflation", WK_NUMBER}};
+    const wilks_fit *fit = inquiry->fit;
+    const size_t total = fit->coefficients.count, size = fit->likelihood->size,
+                 terms = fit->terms ? fit->term_count : total;
+    wk_arena *arena = &inquiry->arena;
+    size_t *starts = wk_new(arena, size_t, terms + 1), count = 0;
+    double *work = wk_new(arena, double, total *wk_max(size, total));
+    if (arena->failed) return wk_out_of_memory(error);
+    for (size_t t = 0; t < terms; starts[++t] = count) {
+        const wk_model_term term =
+            fit->terms ? fit->terms[t] : (wk_model_term){.first = t, .count = 1, .variable_count = 1};
+        for (size_t j = term.first; term.variable_count && j < term.first + term.count; j++)
+            if (fit->std_errors[j] > 0) wk_coefficient_gradient(&fit->coefficients, j, 1, work + count++ * size);
+    }
+    wk_matrix covariance = wk_matrix_new(arena, count, 0), inverse = wk_matrix_new(arena, count, 0);
+    wk_cholesky factor = wk_cholesky_new(arena, count, 0);
+    if (arena->failed) return wk_out_of_memory(error);
+    if (!count) return WILKS_OK;
+    WK_TRY(wk_covariance_of(inquiry->ctx, &(wk_covariance){.fit = fit}, work, count, true, covariance.rect, error));
+    WK_TRY(wk_cholesky_factor(inquiry->ctx, &covariance, 0, 1e-15, &factor, error));
+    WK_TRY(wk_cholesky_inverse(inquiry->ctx, &factor, inverse.rect, error));
+    wk_item *table = wk_report_table(inquiry->report, "vif", "Variance inflation", headings, WK_COUNT(headings));
+    for (size_t t = 0; t < terms; t++) {
+        const size_t df = starts[t + 1] - starts[t];
+        const double log_vif = factor.rank < count ? NAN
+                                                   : log_determinant(&covariance, starts[t], df, work) +
+                                                         log_determinant(&inverse, starts[t], df, work);
+        if (df)
+            wk_report_row(table, (wk_cell[]){{.text = fit->terms ? fit->terms[t].name : fit->coefficients.names[t]},
+                                             {df},
+                                             {exp(log_vif)},
+                                             {exp(log_vif / (2.0 * df))}});
+    }
+    return WILKS_OK;
+}
+
+wilks_status wk_report_diagnostics(wk_inquiry *inquiry, wilks_error *error) {
+    if (inquiry->fit->coefficients.count <= LARGEST_INFLATION)
+        WK_TRY(report_inflation(inquiry, error));
+    else
+        wk_report_note(inquiry->report, "Variance inflation is left out past %d coefficients.", LARGEST_INFLATION);
+    return report_influence(inquiry, error);
+}

@@ -1,0 +1,279 @@
+/* Wilks' chi-squared law needs a null inside the parameters' range, a fixed support and identified parameters. With
+ * one parameter on an edge the law is a mixture (Self and Liang 1987); an end of the support at which the density jumps
+ * counts twice (Hogg 1956); anything else is simulated under the restricted fit. */
+#include "infer/hypothesis.h"
+
+#include "base/text.h"
+#include "infer/constrain.h"
+#include "infer/profile.h"
+#include "infer/replicate.h"
+#include "numeric/special.h"
+
+#include <string.h>
+
+enum { USUAL_REPLICATES = 999, MIXTURE_REPLICATES = 199 };
+
+typedef struct testing {
+    wk_inquiry *inquiry;
+    const char *label;
+    wk_statistics_request request;
+    wk_arena *arena;
+    wk_test *test;
+} testing;
+
+/* `x` is the statistic over its degrees of freedom, or a signed root. An infinite `df2` gives the chi-squared law. */
+static void refer(testing *self, wk_statistic which, double x, double df, double df2) {
+    const int side = self->inquiry->side;
+    const wk_numeral first = wk_numeral_of(df, 15), second = wk_numeral_of(df2, 15);
+    wk_test *test = self->test;
+    if (side) {
+        test->p_values[which] = wk_t_cdf(side * x, df2, WK_UPPER);
+        test->references[which] = isinf(df2) ? "normal" : wk_arena_format(self->arena, "t(%s)", second.text);
+    } else if (isinf(df2)) {
+        test->p_values[which] = wk_chisq_cdf(x * df, df, WK_UPPER);
+        test->references[which] = wk_arena_format(self->arena, "chi2(%s)", first.text);
+    } else {
+        test->p_values[which] = wk_f_cdf(x, df, df2, WK_UPPER);
+        test->references[which] = wk_arena_format(self->arena, "F(%s, %s)", first.text, second.text);
+    }
+}
+
+static void refer_regular(testing *self) {
+    const wilks_fit *fit = self->inquiry->fit;
+    const double *values = self->test->statistics.values, df = self->test->statistics.df;
+    for (wk_statistic which = 0; which < WK_STATISTICS; which++) {
+        if (isnan(values[which])) continue;
+        const bool on_f_scale = which == WK_TEST_F || self->inquiry->side;
+        double x = on_f_scale ? values[which] : values[which] / df, df2 = wk_fit_df(fit);
+        if (which == WK_TEST_WALD) df2 = self->inquiry->covariance.df;
+        if (wk_fit_has(fit, WK_LEAST_SQUARES) && which == WK_TEST_LR) x = values[WK_TEST_F];
+        if (wk_fit_has(fit, WK_LEAST_SQUARES) && which == WK_TEST_SCORE) {
+            /* It is n R^2 of a regression of the residuals, whose F test this is. */
+            const double r2 = (self->inquiry->side ? x * x : values[which]) / fit->likelihood->observations;
+            const double f = r2 < 1 ? r2 / (1 - r2) * df2 / df : INFINITY;
+            x = wk_fit_has(fit, WK_QUADRATIC) && self->test->statistics.restricted->linear ? values[WK_TEST_F]
+                : self->inquiry->side                                                      ? copysign(sqrt(f), x)
+                                                                                           : f;
+        }
+        if (!wk_fit_has(fit, WK_LEAST_SQUARES) && (which == WK_TEST_LR || which == WK_TEST_SCORE)) df2 = INFINITY;
+        refer(self, which, x, df, df2);
+    }
+}
+
+static void keep_only_lr(wk_test *test) {
+    for (wk_statistic which = 0; which < WK_STATISTICS; which++)
+        if (which != WK_TEST_LR) test->statistics.values[which] = NAN;
+}
+
+static wilks_status measure(const wilks_context *ctx, const void *job, const wilks_fit *replicate, double *out,
+                            wilks_error *error) {
+    const testing *self = job;
+    if (self->request.ratios && !wk_fit_has_ratios(replicate)) return WILKS_OK;
+    wk_arena arena = {0};
+    wk_covariance covariance;
+    wk_statistics statistics;
+    wilks_status status = wk_covariance_new(ctx, replicate, self->inquiry->options.vcov, &arena, &covariance, error);
+    if (!status) status = wk_compute_statistics(ctx, &covariance, &self->request, &arena, &statistics, error);
+    if (!status) memcpy(out, statistics.values, sizeof statistics.values);
+    wk_arena_free(&arena);
+    return status;
+}
+
+static wilks_status simulate(testing *self, wilks_error *error) {
+    const wk_inquiry *inquiry = self->inquiry;
+    const wilks_fit *fit = inquiry->fit;
+    wk_test *test = self->test;
+    const wk_optimum *optimum = &test->statistics.restricted->optimum;
+    wilks_fit null = wk_fit_moved(fit, optimum);
+    if (wk_fit_has(fit, WK_DISPERSION))
+        null.dispersion = (wk_fit_has(fit, WK_LEAST_SQUARES) ? -2 * optimum->at.value : optimum->at.pearson) /
+                          (fit->df_residual + test->statistics.df);
+    const size_t usual = wk_fit_has(fit, WK_MIXTURE) ? MIXTURE_REPLICATES : USUAL_REPLICATES;
+    const wk_replication plan = {.source = &null,
+                                 .count = inquiry->options.replicates ? inquiry->options.replicates : usual,
+                                 .width = WK_STATISTICS,
+                                 .seed = inquiry->options.seed,
+                                 .label = "Simulating the null",
+                                 .job = self,
+                                 .measure = measure};
+    double *results;
+    WK_TRY(wk_replicate(inquiry->ctx, fit, &plan, self->arena, &results, error));
+    const double sign = inquiry->side ? inquiry->side : 1;
+    for (wk_statistic which = 0; which < WK_STATISTICS; which++) {
+        const double observed = sign * test->statistics.values[which];
+        size_t usable = 0, extreme = 0;
+        for (size_t b = 0; b < plan.count; b++) {
+            const double value = sign * results[b * WK_STATISTICS + which];
+            usable += !isnan(value);
+            extreme += value >= observed - 1e-7 * (1 + fabs(observed));
+        }
+        if (2 * usable >= plan.count) test->p_values[which] = (extreme + 1.0) / (usable + 1.0);
+        test->references[which] = wk_arena_format(self->arena, "simulated(%zu)", usable);
+    }
+    return WILKS_OK;
+}
+
+/* Leaves the p-value blank if the model cannot be simulated. */
+static wilks_status simulate_because(testing *self, const char *reason, wilks_error *error) {
+    wilks_error why = {{0}};
+    keep_only_lr(self->test);
+    const wilks_status status = simulate(self, &why);
+    if (status && status != WILKS_ERR_DOMAIN) return wk_fail(error, status, "%s", why.message);
+    wk_report_note(self->inquiry->report, "For %s the chi-squared law does not hold, because %s. %s%s.", self->label,
+                   reason, status ? "There is no p-value: " : "The p-value is from simulation under the null",
+                   status ? why.message : "");
+    return WILKS_OK;
+}
+
+static wilks_status refer_moving(testing *self, wilks_error *error) {
+    const wilks_fit *fit = self->inquiry->fit;
+    wk_test *test = self->test;
+    size_t edges = 0;
+    for (size_t k = 0; k < self->request.equations.count; k++)
+        edges += wk_quantity_is_edge(fit, &self->request.equations.items[k]);
+    if (!edges || self->inquiry->side || self->inquiry->options.monte_carlo)
+        return simulate_because(self, "the support depends on a parameter", error);
+    const double df = test->statistics.df + edges;
+    keep_only_lr(test);
+    refer(self, WK_TEST_LR, test->statistics.values[WK_TEST_LR] / df, df, INFINITY);
+    test->statistics.df = df;
+    wk_report_note(self->inquiry->report,
+                   "For %s Wilks' theorem fails, because the support depends on a parameter. An "
+                   "end of the support counts as two degrees of freedom.",
+                   self->label);
+    return WILKS_OK;
+}
+
+static void refer_edge(testing *self) {
+    const wilks_fit *fit = self->inquiry->fit;
+    wk_test *test = self->test;
+    const double df = test->statistics.df, lr = test->statistics.values[WK_TEST_LR];
+    if (self->inquiry->side) {
+        refer_regular(self);
+        if (lr == 0) test->p_values[WK_TEST_LR] = 1;
+    } else if (wk_fit_has(fit, WK_LEAST_SQUARES) && df == 1) {
+        refer_regular(self);
+        test->p_values[WK_TEST_LR] = lr > 0 ? test->p_values[WK_TEST_LR] / 2 : 1;
+        test->references[WK_TEST_LR] = wk_arena_format(self->arena, "half of %s", test->references[WK_TEST_LR]);
+    } else {
+        test->p_values[WK_TEST_LR] = wk_chi_bar_tail(lr, df);
+        test->references[WK_TEST_LR] = wk_arena_format(self->arena, "chi-bar(%.0f, %.0f)", df - 1, df);
+    }
+    keep_only_lr(test);
+    wk_report_note(self->inquiry->report,
+                   "The hypothesis %s is on the edge of the parameters' range, so the likelihood "
+                   "ratio has an equal mixture of laws on %.0f and %.0f degrees of freedom.",
+                   self->label, df - 1, df);
+}
+
+static bool tests_integer(const testing *self) {
+    const wilks_fit *fit = self->inquiry->fit;
+    for (size_t j = 0; fit->integer && j < fit->coefficients.count; j++)
+        if (fit->integer[j]) return true;
+    return false;
+}
+
+static wilks_status refer_ratios(testing *self, wilks_error *error) {
+    const wilks_fit *fit = self->inquiry->fit;
+    wk_test *test = self->test;
+    const wk_restricted *null = test->statistics.restricted;
+    wilks_report *report = self->inquiry->report;
+    if (null->reach == WK_OUTSIDE) {
+        keep_only_lr(test);
+        test->p_values[WK_TEST_LR] = self->inquiry->side * test->statistics.values[WK_TEST_LR] < 0;
+        test->references[WK_TEST_LR] = "exact";
+        wk_report_note(report, "The model gives these data no chance when %s, or does not allow those values.",
+                       self->label);
+        return WILKS_OK;
+    }
+    if (null->reach == WK_LOST) {
+        wk_report_note(report, "The fit under %s did not converge, so there is no likelihood-ratio or score test.",
+                       self->label);
+        if (wk_fit_has(fit, WK_MIXTURE | WK_MOVING_SUPPORT)) keep_only_lr(test);
+        refer_regular(self);
+        return WILKS_OK;
+    }
+    if (null->optimum.at.value > fit->optimum.at.value + 1e-3 * fit->dispersion + null->optimum.at.noise)
+        wk_report_note(report,
+                       "The fit under %s is better than the free one, which is therefore only a local maximum; "
+                       "try other values in --start.",
+                       self->label);
+    if (tests_integer(self)) return simulate_because(self, "a parameter takes whole values only", error);
+    if (wk_fit_has(fit, WK_MOVING_SUPPORT)) return refer_moving(self, error);
+    if (wk_fit_has(fit, WK_MIXTURE))
+        return simulate_because(self, "the null may leave a component of the mixture unidentified", error);
+    size_t edges;
+    WK_TRY(wk_count_edges(null, self->arena, &edges, error));
+    if (self->inquiry->options.monte_carlo) return simulate(self, error);
+    if (edges > 1 ||
+        (null->optimum.outcome == WILKS_OUTCOME_BOUNDARY && fit->optimum.outcome == WILKS_OUTCOME_BOUNDARY))
+        return simulate_because(self, "the fit under it is on the edge of the parameters' range", error);
+    if (edges)
+        refer_edge(self);
+    else
+        refer_regular(self);
+    return WILKS_OK;
+}
+
+wilks_status wk_test_hypothesis(wk_inquiry *inquiry, const char *label, wk_quantities equations, wk_arena *arena,
+                                wk_test *out, wilks_error *error) {
+    const wilks_fit *fit = inquiry->fit;
+    const bool ratios = wk_fit_has_ratios(fit) && inquiry->covariance.kind == WK_VCOV_MODEL;
+    testing self = {inquiry, label, {equations, ratios, inquiry->options.forms, inquiry->side != 0}, arena, out};
+    *out = (wk_test){0};
+    for (size_t i = 0; i < WK_STATISTICS; i++) out->p_values[i] = NAN;
+    if (inquiry->side && equations.count > 1)
+        return wk_fail(error, WILKS_ERR_ARGUMENT, "a one-sided test needs a single equation, and \"%s\" has %zu", label,
+                       equations.count);
+    if (inquiry->options.monte_carlo && !ratios)
+        return wk_fail(error, WILKS_ERR_ARGUMENT,
+                       "--monte-carlo needs a maximum-likelihood fit with its data, and --vcov model");
+    WK_TRY(wk_compute_statistics(inquiry->ctx, &inquiry->covariance, &self.request, arena, &out->statistics, error));
+    if (ratios) return refer_ratios(&self, error);
+    if (wk_fit_has(fit, WK_MIXTURE) || (wk_fit_has(fit, WK_MOVING_SUPPORT) && !fit->not_maximum)) keep_only_lr(out);
+    refer_regular(&self);
+    return WILKS_OK;
+}
+
+static void add_rows(wk_inquiry *inquiry, const char *label, const wk_test *test, wk_item *table) {
+    static const char *const methods[WK_STATISTICS] = {
+        "f", "lr", "wald", "score", "expected_free", "observed_free", "expected_restricted", "observed_restricted"};
+    const size_t before = table->rows;
+    for (wk_statistic which = 0; which < WK_STATISTICS; which++)
+        if (!isnan(test->statistics.values[which]))
+            wk_report_row(table, (wk_cell[]){{.text = label},
+                                             {.text = methods[which]},
+                                             {test->statistics.values[which]},
+                                             {test->statistics.df},
+                                             {test->p_values[which]},
+                                             {.text = test->references[which]}});
+    if (table->rows == before) wk_report_note(inquiry->report, "This fit gives no valid test of %s.", label);
+}
+
+wilks_status wk_report_tests(wk_inquiry *inquiry, wilks_error *error) {
+    static const wk_heading headings[] = {
+        {"hypothesis", "Hypothesis", WK_TEXT}, {"method", "Method", WK_TEXT},
+        {"statistic", "Statistic", WK_NUMBER}, {"df", "df", WK_INTEGER},
+        {"p_value", "p", WK_P_VALUE},          {"reference", "Reference", WK_TEXT},
+    };
+    const char *title = !inquiry->side      ? "Tests"
+                        : inquiry->side > 0 ? "Tests against a greater left side"
+                                            : "Tests against a smaller left side";
+    wk_item *table = wk_report_table(inquiry->report, "tests", title, headings, WK_COUNT(headings));
+    if (!table) return wk_out_of_memory(error);
+    for (size_t i = 0; i < inquiry->options.tests.count; i++) {
+        const char *text = inquiry->options.tests.items[i];
+        wk_arena arena = {0};
+        wk_quantities equations;
+        wk_test test;
+        wilks_status status = wk_parse_equations(inquiry->ctx, inquiry->fit, text, &arena, &equations, error);
+        if (!status) status = wk_test_hypothesis(inquiry, text, equations, &arena, &test, error);
+        if (!status) add_rows(inquiry, text, &test, table);
+        wk_arena_free(&arena);
+        WK_TRY(status);
+    }
+    if (inquiry->covariance.kind != WK_VCOV_MODEL)
+        wk_report_note(inquiry->report,
+                       "Only the Wald test can use a sandwich covariance, so the others are left out.");
+    return WILKS_OK;
+}

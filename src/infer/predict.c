@@ -1,0 +1,220 @@
+/* Predictions for new rows. A confidence interval is made on the scale of the predictor. A prediction interval takes
+ * the fitted distribution's quantiles at a level widened by the error of its mean, which is exact under least squares.
+ */
+#include "infer/quantity.h"
+#include "infer/replicate.h"
+#include "infer/rows.h"
+#include "infer/stored.h"
+#include "numeric/special.h"
+
+#include <jansson.h>
+#include <string.h>
+
+/* The columns that the model was fitted to, in their order, so that its names mean what they did. */
+static wilks_status arrange(wk_inputs inputs, const char *weights, const wilks_table *table, wilks_table **out,
+                            wilks_error *error) {
+    WK_TRY(wk_table_of_columns(table, NULL, 0, out, error));
+    for (size_t i = 0; i <= inputs.count; i++) {
+        const char *name = i < inputs.count ? inputs.items[i].name : weights;
+        if (!name || (i == inputs.count && wk_table_match(*out, name))) break;
+        const wk_column *found = &(wk_column){.type = WK_COLUMN_UNREAD};
+        if (i == inputs.count || inputs.items[i].needed) WK_TRY(wk_table_find(table, name, &found, error));
+        wk_column column = *found;
+        column.name = name;
+        WK_TRY(wk_table_add(*out, &column, error));
+    }
+    return WILKS_OK;
+}
+
+wilks_status wk_fit_predictor(const wilks_context *ctx, const wilks_fit *fit, const wilks_table *table, bool weighted,
+                              wilks_fit **out, wilks_error *error) {
+    wk_arena arena = {0};
+    json_t *frozen = fit->stored ? NULL : wk_frame_save(fit->frame);
+    wk_rebuild request = {fit->text, fit->options, fit->stored ? fit->stored->frozen : frozen, fit, NULL, true};
+    request.options.freq = NULL;
+    if (!weighted) request.options.weights = NULL;
+    wk_inputs inputs = fit->stored ? fit->stored->inputs : (wk_inputs){0};
+    wilks_table *arranged = NULL;
+    *out = NULL;
+    wilks_status status = request.frozen ? WILKS_OK : wk_out_of_memory(error);
+    if (!status && !fit->stored) status = wk_fit_inputs(fit, &arena, &inputs, error);
+    if (!status) status = arrange(inputs, request.options.weights, table, &arranged, error);
+    if (!status) status = fit->methods->rebuild(ctx, &request, arranged, out, error);
+    if (!status) (*out)->dispersion = fit->dispersion;
+    wilks_table_free(arranged);
+    json_decref(frozen);
+    wk_arena_free(&arena);
+    return status;
+}
+
+typedef struct prediction {
+    const wilks_fit *fit;
+    wk_matrix inverse;
+    double reach; /* of an interval, in standard errors */
+    bool link;
+    wilks_predictions out;
+} prediction;
+
+/* Stands in for a view, in a model with no predictor: the mean, and its gradient by central differences. */
+static wilks_status view_mean(const prediction *job, wk_chunk *chunk, wilks_error *error) {
+    const size_t size = job->fit->likelihood->size, count = chunk->rows->count;
+    double *theta = wk_arena_copy(chunk->arena, chunk->theta, size, sizeof *theta), *mean;
+    wk_slot *slots = wk_new(chunk->arena, wk_slot, size);
+    if (!theta || !slots) return wk_out_of_memory(error);
+    WK_TRY(wk_chunk_law(chunk, WK_LAW_MEAN, NULL, &mean, error));
+    wk_chunk moved = *chunk;
+    moved.theta = theta;
+    for (size_t k = 0; k < size; k++) {
+        const double step = 1e-4 * wk_parameter_scale(job->fit, k);
+        double *above, *below;
+        theta[k] = chunk->theta[k] + step;
+        WK_TRY(wk_chunk_law(&moved, WK_LAW_MEAN, NULL, &above, error));
+        theta[k] = chunk->theta[k] - step;
+        WK_TRY(wk_chunk_law(&moved, WK_LAW_MEAN, NULL, &below, error));
+        theta[k] = chunk->theta[k];
+        for (size_t i = 0; i < count; i++) above[i] = (above[i] - below[i]) / (2 * step);
+        slots[k] = (wk_slot){.values = above, .parameter = k};
+    }
+    chunk->view = (wk_view){.predictor = mean, .slots = slots, .slot_count = size};
+    return WILKS_OK;
+}
+
+static bool row_estimable(const wilks_fit *fit, const wk_view *view, size_t i) {
+    const size_t size = fit->likelihood->size;
+    for (size_t f = 0; f <= fit->flat_count; f++) {
+        double sum = 0, magnitude = 0;
+        for (size_t k = 0; k < view->slot_count; k++) {
+            const size_t j = wk_slot_parameter(&view->slots[k], i);
+            if (j == SIZE_MAX || wk_slot_value(&view->slots[k], i) == 0) continue;
+            if (fit->held[j]) return false;
+            const double term = f < fit->flat_count ? fit->flats[f * size + j] * wk_slot_value(&view->slots[k], i) : 0;
+            sum += term, magnitude += fabs(term);
+        }
+        if (fabs(sum) > 1e-7 * magnitude) return false;
+    }
+    return true;
+}
+
+static void store(const wk_chunk *chunk, const double *values, double *to) {
+    for (size_t i = 0; to && i < chunk->rows->count; i++) to[wk_rows_index(chunk->rows, i)] = values[i];
+}
+
+static wilks_status predict_observations(const prediction *job, const wk_chunk *chunk, const double *errors,
+                                         wilks_error *error) {
+    const size_t count = chunk->rows->count;
+    double *tails, *low, *high;
+    WK_TRY(wk_chunk_law(chunk, WK_LAW_VARIANCE, NULL, &tails, error));
+    for (size_t i = 0; i < count; i++) {
+        const double share = errors[i] * errors[i] / tails[i];
+        tails[i] = fmax(1e-16, wk_normal_cdf(job->reach * sqrt(1 + (share > 0 ? share : 0)), WK_UPPER));
+    }
+    WK_TRY(wk_chunk_law(chunk, WK_LAW_QUANTILE, tails, &low, error));
+    for (size_t i = 0; i < count; i++) tails[i] = 1 - tails[i];
+    WK_TRY(wk_chunk_law(chunk, WK_LAW_QUANTILE, tails, &high, error));
+    store(chunk, low, job->out.pred_low);
+    store(chunk, high, job->out.pred_high);
+    return WILKS_OK;
+}
+
+static void predict_gaussian(const prediction *job, const wk_chunk *chunk, const double *means, const double *errors) {
+    for (size_t i = 0; i < chunk->rows->count; i++) {
+        const size_t row = wk_rows_index(chunk->rows, i);
+        const double variance = job->fit->dispersion / (chunk->rows->prior ? chunk->rows->prior[i] : 1);
+        const double half = job->reach * sqrt(variance + errors[i] * errors[i]);
+        if (job->out.pred_low) job->out.pred_low[row] = means[i] - half;
+        if (job->out.pred_high) job->out.pred_high[row] = means[i] + half;
+    }
+}
+
+static wilks_status predict_chunk(const void *user, const wk_chunk *given, double *sums, wilks_error *error) {
+    (void)sums;
+    const prediction *job = user;
+    const wilks_fit *fit = job->fit;
+    const size_t count = given->rows->count;
+    wk_chunk chunk = *given;
+    if (!chunk.view.predictor) WK_TRY(view_mean(job, &chunk, error));
+    const bool wanted =
+        job->out.std_error || job->out.conf_low || job->out.conf_high || job->out.pred_low || job->out.pred_high;
+    double *errors =
+        wanted && fit->has_errors ? wk_chunk_form(&chunk, &job->inverse) : wk_new(chunk.arena, double, count);
+    double *means = wk_new(chunk.arena, double, 5 * count);
+    if (!errors || !means) return wk_out_of_memory(error);
+    double *low = means + count, *high = low + count, *before = high + count, *after = before + count;
+    const bool doubtful = fit->flat_count || memchr(fit->held, true, fit->likelihood->size);
+    for (size_t i = 0; i < count; i++) {
+        const double centre = means[i] = chunk.view.predictor[i];
+        const bool known = fit->has_errors && (!doubtful || row_estimable(fit, &chunk.view, i));
+        errors[i] = known ? sqrt(fit->dispersion * fabs(errors[i])) : NAN;
+        const double step = 1e-5 * fmax(fabs(centre), errors[i]);
+        low[i] = centre - job->reach * errors[i], high[i] = centre + job->reach * errors[i];
+        before[i] = centre - step, after[i] = centre + step;
+    }
+    if (fit->methods->inverse_link && !job->link) {
+        for (size_t i = 0; i < count; i++) errors[i] /= errors[i] == 0 ? 1 : after[i] - before[i];
+        fit->methods->inverse_link(chunk.fit, (wanted ? 5 : 1) * count, means);
+        for (size_t i = 0; i < count; i++) {
+            const double first = low[i], second = high[i];
+            if (first > second) low[i] = second, high[i] = first;
+            errors[i] *= fabs(after[i] - before[i]);
+        }
+    }
+    store(&chunk, means, job->out.fit);
+    store(&chunk, errors, job->out.std_error);
+    store(&chunk, low, job->out.conf_low);
+    store(&chunk, high, job->out.conf_high);
+    if (!job->out.pred_low && !job->out.pred_high) return WILKS_OK;
+    if (!wk_fit_has(fit, WK_LEAST_SQUARES)) return predict_observations(job, &chunk, errors, error);
+    predict_gaussian(job, &chunk, means, errors);
+    return WILKS_OK;
+}
+
+static wilks_status run(const wilks_context *ctx, const prediction *job, const wilks_table *table, bool weighted,
+                        wilks_error *error) {
+    wilks_fit *predictor;
+    WK_TRY(wk_fit_predictor(ctx, job->fit, table, weighted, &predictor, error));
+    const wk_visit visit = {.job = job,
+                            .theta = job->fit->optimum.theta,
+                            .row_cost = 200,
+                            .no_view = !wk_fit_is_regression(job->fit),
+                            .visit = predict_chunk};
+    const wilks_status status = wk_fit_visit(ctx, predictor, &visit, NULL, error);
+    wilks_fit_free(predictor);
+    return status;
+}
+
+/* A new observation's spread depends on its weight, but a row needs no weight to have a mean. */
+static wilks_status run_passes(const wilks_context *ctx, prediction *job, const wilks_table *table,
+                               wilks_error *error) {
+    const char *weights = job->fit->options.weights;
+    const wilks_predictions observations = {.pred_low = job->out.pred_low, .pred_high = job->out.pred_high};
+    const bool has_law = !job->link && !wk_fit_has(job->fit, WK_QUASI);
+    if (weights || !has_law) job->out.pred_low = job->out.pred_high = NULL;
+    WK_TRY(run(ctx, job, table, false, error));
+    const wk_column *column = weights ? wk_table_match(table, weights) : NULL;
+    if (!has_law || !column || column->type != WK_COLUMN_NUMBER || (!observations.pred_low && !observations.pred_high))
+        return WILKS_OK;
+    job->out = observations;
+    return run(ctx, job, table, true, error);
+}
+
+wilks_status wilks_fit_predict(const wilks_context *ctx, const wilks_fit *fit, const wilks_table *table,
+                               const wilks_predict_options *options, const wilks_predictions *out, wilks_error *error) {
+    const double level = options && options->level != 0 ? options->level : 0.95;
+    if (!(level > 0 && level < 1)) return wk_fail(error, WILKS_ERR_ARGUMENT, "the level must be between 0 and 1");
+    if (fit->optimum.outcome == WILKS_OUTCOME_NOT_CONVERGED ||
+        (fit->optimum.outcome == WILKS_OUTCOME_NO_MLE && !wk_fit_is_regression(fit) && !isfinite(fit->loglik)))
+        return wk_fail(error, WILKS_ERR_DOMAIN, "the fit's status is %s, so it has no estimates to predict from",
+                       wk_outcome_name(fit->optimum.outcome));
+    double *const arrays[] = {out->fit, out->std_error, out->conf_low, out->conf_high, out->pred_low, out->pred_high};
+    for (size_t k = 0; k < WK_COUNT(arrays); k++)
+        for (size_t i = 0; arrays[k] && i < table->rows; i++) arrays[k][i] = NAN;
+    prediction job = {.fit = fit,
+                      .reach = wk_t_quantile((1 - level) / 2, wk_fit_df(fit), WK_UPPER),
+                      .link = options && options->link,
+                      .out = *out};
+    wk_arena arena = {0};
+    wilks_status status = fit->has_errors ? wk_fit_inverse(ctx, fit, &arena, &job.inverse, error) : WILKS_OK;
+    if (!status) status = run_passes(ctx, &job, table, error);
+    wk_arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,235 @@
+/* The ends of a profile interval. In a regular regression the end and the other parameters are found together, in a
+ * few passes (Venzon and Moolgavkar 1988). Otherwise Newton's method, kept within a bracket, finds where the signed
+ * root of the likelihood ratio meets its cutoff; a multiplier gives its slope. */
+#include "infer/profile.h"
+
+#include "infer/restricted.h"
+#include "numeric/special.h"
+
+#include <string.h>
+
+bool wk_quantity_is_edge(const wilks_fit *fit, const wk_quantity *quantity) {
+    const size_t j = quantity->count == 1 ? quantity->operands[0].coefficient : SIZE_MAX;
+    if (!wk_fit_has(fit, WK_MOVING_SUPPORT) || (j == SIZE_MAX && fit->coefficients.count > 1)) return false;
+    const size_t which = j == SIZE_MAX ? 0 : j;
+    return fit->irregular && fit->irregular[which] && !(fit->integer && fit->integer[which]) &&
+           fit->optimum.outcome != WILKS_OUTCOME_NO_MLE;
+}
+
+double wk_profile_cutoff(const wilks_fit *fit, const wk_quantity *quantity, double level) {
+    if (wk_quantity_is_edge(fit, quantity)) return -2 * log1p(-level);
+    const double root =
+        wk_t_quantile((1 - level) / 2, wk_fit_has(fit, WK_LEAST_SQUARES) ? fit->df_residual : INFINITY, WK_UPPER);
+    return root * root;
+}
+
+typedef struct search {
+    const wilks_context *ctx;
+    const wilks_fit *fit;
+    const wk_quantity *quantity;
+    wk_arena arena;
+    int side;
+    double cutoff, centre, error; /* the last two are the quantity's value and standard error at the optimum */
+    double *gradient, *solved, *theta;
+} search;
+
+static bool is_regular(const search *self) {
+    const wilks_fit *fit = self->fit;
+    for (size_t k = 0; k < fit->constraint.count; k++)
+        if (!wk_quantity_linear(&fit->constraint.equations[k])) return false;
+    return wk_quantity_linear(self->quantity) && fit->terms && self->error > 0 && !fit->likelihood->lower &&
+           !fit->likelihood->upper && fit->optimum.outcome == WILKS_OUTCOME_OK;
+}
+
+/* Each step goes to the end of the interval of a quadratic with the present value and score, and the optimum's
+ * information. Leaves `*out` alone if that does not settle quickly. */
+static wilks_status solve_jointly(search *self, double *out, wilks_error *error) {
+    const wilks_fit *fit = self->fit;
+    const size_t size = fit->likelihood->size;
+    wk_evaluation at = {.value = fit->optimum.at.value, .score = wk_new(&self->arena, double, size)};
+    double *step = wk_new(&self->arena, double, size);
+    if (self->arena.failed) return wk_out_of_memory(error);
+    const double variance = wk_dot(size, self->gradient, self->solved),
+                 floor = at.value - self->cutoff * fit->dispersion / 2;
+    double end = self->centre, previous = INFINITY;
+    for (int iteration = 0; iteration < 30; iteration++) {
+        wk_fit_solve(fit, memcpy(step, at.score, size * sizeof *step));
+        const double pull = self->side * sqrt((2 * (at.value - floor) + wk_dot(size, step, at.score)) / variance);
+        double length = 0;
+        for (size_t j = 0; j < size; j++) {
+            self->theta[j] += step[j] += pull * self->solved[j];
+            length += step[j] * (at.score[j] + pull * self->gradient[j]) / fit->dispersion;
+        }
+        const double change = wk_dot(size, step, self->gradient);
+        end += change;
+        if (wk_fit_has(fit, WK_QUADRATIC) || (length < 1e-8 && fabs(change) < 1e-8 * self->error)) {
+            *out = end;
+            break;
+        }
+        if (!(length < 0.4 * previous)) break;
+        previous = length;
+        WK_TRY(wk_evaluate(self->ctx, fit->likelihood, self->theta, WK_WANT_SCORE, &at, error));
+        if (!isfinite(at.value)) break;
+    }
+    return WILKS_OK;
+}
+
+/* A point of the profile: its distance from the centre, and the root of its drop and that one's slope. */
+typedef struct point {
+    double distance, root, slope;
+} point;
+
+static wilks_status visit(search *self, wk_restricted *restricted, double distance, point *out, wilks_error *error) {
+    const wilks_fit *fit = self->fit;
+    const size_t size = fit->likelihood->size;
+    const bool moved = memcmp(self->theta, fit->optimum.theta, size * sizeof *self->theta) != 0;
+    restricted->targets[restricted->first] = self->centre + self->side * distance;
+    WK_TRY(wk_restricted_run(restricted, moved ? self->theta : NULL, error));
+    const double root = sqrt(wk_restricted_drop(restricted));
+    *out = (point){distance, root, -self->side * restricted->multipliers[restricted->first] / (fit->dispersion * root)};
+    /* A start from inside the interval keeps to the branch of the maximum. */
+    if (root * root < 1.5 * self->cutoff && (root > 1e-3 || fit->optimum.outcome != WILKS_OUTCOME_NO_MLE))
+        memcpy(self->theta, restricted->optimum.theta, size * sizeof *self->theta);
+    return WILKS_OK;
+}
+
+/* The end of the domain, known to lie between two values. It is nearly always a bound or a whole number. */
+static double domain_edge(const search *self, double inside, double outside) {
+    const size_t j = wk_quantity_coefficient(self->quantity);
+    const wk_likelihood *lik = self->fit->likelihood;
+    const double *bounds = self->side < 0 ? lik->lower : lik->upper, slack = 4 * fabs(outside - inside);
+    if (j != SIZE_MAX && bounds && !self->fit->coefficients.starts && fabs(bounds[j] - inside) <= slack)
+        return bounds[j];
+    return fabs(round(inside) - inside) <= slack ? round(inside) + 0.0 : inside;
+}
+
+static double first_step(const search *self) {
+    if (self->error > 0) return sqrt(self->cutoff) * self->error;
+    double scale = 0;
+    for (size_t k = 0; k < self->fit->likelihood->size; k++)
+        scale += fabs(self->gradient[k]) * wk_parameter_scale(self->fit, k);
+    if (self->fit->optimum.outcome == WILKS_OUTCOME_NO_MLE) scale = fmax(scale, 0.9 * fabs(self->centre));
+    return scale > 0 && isfinite(scale) ? scale : 1;
+}
+
+static wilks_status solve_in_bracket(search *self, wk_restricted *restricted, double *out, wilks_error *error) {
+    const double goal = sqrt(self->cutoff), unit = first_step(self);
+    point inside = {0}, outside = {INFINITY, INFINITY, NAN}, here;
+    double distance = unit, width = INFINITY, rise = INFINITY;
+    for (int iteration = 0; iteration < 200; iteration++) {
+        WK_TRY(visit(self, restricted, distance, &here, error));
+        if (here.root < goal) rise = here.root - inside.root;
+        *(here.root < goal ? &inside : &outside) = here;
+        double next = distance + (goal - here.root) / here.slope;
+        const bool usable = here.slope > 0 && next >= inside.distance && next <= outside.distance;
+        if (usable && fabs(here.root - goal) < 1e-6) {
+            *out = self->centre + self->side * next;
+            return WILKS_OK;
+        }
+        /* A profile that has levelled off far out, below the cutoff, never reaches it. */
+        const bool level = rise < 1e-3 * (goal - inside.root);
+        if (isinf(outside.distance) ? inside.distance > (level ? 1e5 : 1e14) * unit
+                                    : level && isnan(outside.root) && inside.distance > 30 * unit) {
+            *out = self->side * INFINITY;
+            return WILKS_OK;
+        }
+        const double gap = outside.distance - inside.distance, end = self->centre + self->side * inside.distance;
+        if (gap <= 1e-11 * fmin(unit, fmax(fabs(end), 1e-3 * unit)) || gap <= 1e-15 * (fabs(end) + inside.distance)) {
+            if (!isnan(outside.root)) *out = isinf(outside.root) ? domain_edge(self, end, end + self->side * gap) : end;
+            return WILKS_OK;
+        }
+        if (isinf(gap))
+            next = usable ? fmin(next, 4 * distance) : (iteration < 4 ? 1.5 : 4) * distance;
+        else if (!usable || (iteration % 4 == 3 && gap > width / 2 && fabs(here.root - goal) > 0.05))
+            next = inside.distance + gap / 2;
+        if (iteration % 4 == 3) width = gap;
+        distance = next;
+    }
+    return WILKS_OK;
+}
+
+/* The last whole number within the cutoff. */
+static wilks_status solve_in_integers(search *self, wk_restricted *restricted, double *out, wilks_error *error) {
+    double inside = 0, outside = INFINITY;
+    while (outside - inside > 1 && inside < 1e12) {
+        point here;
+        WK_TRY(visit(self, restricted, isinf(outside) ? 2 * inside + 1 : floor((inside + outside) / 2), &here, error));
+        if (isnan(here.root)) return WILKS_OK;
+        *(here.root * here.root <= self->cutoff ? &inside : &outside) = here.distance;
+    }
+    *out = self->centre + self->side * (isinf(outside) ? INFINITY : inside);
+    return WILKS_OK;
+}
+
+static wilks_status find_end(search *self, double *out, wilks_error *error) {
+    const wilks_fit *fit = self->fit;
+    const size_t size = fit->likelihood->size, j = wk_quantity_coefficient(self->quantity);
+    self->gradient = wk_new(&self->arena, double, size);
+    self->solved = wk_new(&self->arena, double, size);
+    self->theta = wk_arena_copy(&self->arena, fit->optimum.theta, size, sizeof(double));
+    if (self->arena.failed) return wk_out_of_memory(error);
+    double limit;
+    WK_TRY(wk_quantity_evaluate(fit, self->quantity, NULL, &limit, NULL, error));
+    WK_TRY(wk_quantity_evaluate(fit, self->quantity, fit->optimum.theta, &self->centre, self->gradient, error));
+    if (!isfinite(self->centre) || !isfinite(self->cutoff) || isnan(fit->dispersion)) return WILKS_OK;
+    const bool estimable = wk_fit_estimable(fit, self->gradient) && !(j != SIZE_MAX && wk_fit_diverges(fit, j));
+    if (!estimable && self->side * (limit - self->centre) > 0) {
+        *out = limit;
+        return WILKS_OK;
+    }
+    if (estimable) {
+        wk_fit_solve(fit, memcpy(self->solved, self->gradient, size * sizeof(double)));
+        self->error = sqrt(fit->dispersion * wk_dot(size, self->gradient, self->solved));
+        wk_fit_whiten(fit, self->theta = memcpy(self->theta, self->gradient, size * sizeof(double)));
+        const bool fixed = fit->dispersion == 0 || (fit->normal_count && wk_dot(size, self->theta, self->theta) == 0);
+        memcpy(self->theta, fit->optimum.theta, size * sizeof(double));
+        if (fixed) *out = self->centre;
+    }
+    if (isnan(*out) && is_regular(self)) WK_TRY(solve_jointly(self, out, error));
+    if (!isnan(*out)) return WILKS_OK;
+
+    memcpy(self->theta, fit->optimum.theta, size * sizeof(double));
+    wk_restricted *restricted;
+    WK_TRY(wk_restricted_new(self->ctx, fit, (wk_quantities){(wk_quantity *)self->quantity, 1}, &self->arena,
+                             &restricted, error));
+    const bool whole = j != SIZE_MAX && fit->integer && fit->integer[j] && self->quantity->weights[0] == 1;
+    return (whole ? solve_in_integers : solve_in_bracket)(self, restricted, out, error);
+}
+
+wilks_status wk_profile_end(const wilks_context *ctx, const wilks_fit *fit, const wk_quantity *quantity, double level,
+                            int side, double *out, wilks_error *error) {
+    search self = {
+        .ctx = ctx, .fit = fit, .quantity = quantity, .side = side, .cutoff = wk_profile_cutoff(fit, quantity, level)};
+    *out = NAN;
+    const wilks_status status = find_end(&self, out, error);
+    wk_arena_free(&self.arena);
+    return status;
+}
+
+static wilks_status trace(const wilks_context *ctx, const wilks_fit *fit, const wk_quantity *quantity,
+                          const double *values, size_t count, wk_arena *arena, double *out, wilks_error *error) {
+    const size_t size = fit->likelihood->size;
+    wk_restricted *restricted;
+    double *near = wk_new(arena, double, size), centre;
+    WK_TRY(wk_restricted_new(ctx, fit, (wk_quantities){(wk_quantity *)quantity, 1}, arena, &restricted, error));
+    WK_TRY(wk_quantity_evaluate(fit, quantity, fit->optimum.theta, &centre, NULL, error));
+    size_t below = 0;
+    while (below < count && values[below] < centre) below++;
+    for (size_t step = 0; step < count; step++) {
+        const size_t i = step < below ? below - 1 - step : step;
+        const bool warm = step && step != below && restricted->reach == WK_REACHED;
+        if (warm) memcpy(near, restricted->optimum.theta, size * sizeof *near);
+        restricted->targets[restricted->first] = values[i];
+        WK_TRY(wk_restricted_run(restricted, warm ? near : NULL, error));
+        out[i] = wk_restricted_drop(restricted);
+    }
+    return WILKS_OK;
+}
+
+wilks_status wk_profile_curve(const wilks_context *ctx, const wilks_fit *fit, const wk_quantity *quantity,
+                              const double *values, size_t count, double *out, wilks_error *error) {
+    wk_arena arena = {0};
+    const wilks_status status = trace(ctx, fit, quantity, values, count, &arena, out, error);
+    wk_arena_free(&arena);
+    return status;
+}

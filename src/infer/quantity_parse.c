@@ -1,0 +1,293 @@
+/* From the text of a hypothesis or a definition to quantities. */
+#include "base/text.h"
+#include "infer/quantity.h"
+#include "infer/rows.h"
+
+#include <string.h>
+
+typedef struct builder {
+    const wilks_context *ctx;
+    const wilks_fit *fit;
+    wk_arena *arena;
+    wk_operand *operands;
+    size_t count;
+} builder;
+
+static const struct law_function {
+    const char *name;
+    wk_law_part law;
+    size_t arity;
+} law_functions[] = {
+    {"mean", WK_LAW_MEAN, 0},       {"variance", WK_LAW_VARIANCE, 0}, {"sd", WK_LAW_VARIANCE, 0},
+    {"median", WK_LAW_QUANTILE, 0}, {"quantile", WK_LAW_QUANTILE, 1}, {"cdf", WK_LAW_CDF, 1},
+    {"sf", WK_LAW_SF, 1},
+};
+
+static wk_node add_operand(builder *self, wk_graph *graph, wk_operand operand) {
+    for (size_t i = 0; operand.coefficient != SIZE_MAX && i < self->count; i++)
+        if (self->operands[i].coefficient == operand.coefficient) return wk_graph_parameter(graph, i);
+    wk_operand *operands = wk_arena_grow(self->arena, self->operands, self->count, sizeof operand);
+    if (!operands) return WK_ZERO;
+    self->operands = operands;
+    operands[self->count] = operand;
+    return wk_graph_parameter(graph, self->count++);
+}
+
+enum { SAMPLE_ROWS = 256 };
+
+/* Each slot, chosen by row number, gets a 1 and then the variables of that row. */
+static wilks_status sample_rows(const void *job, const wk_chunk *chunk, double *sums, wilks_error *error) {
+    (void)job, (void)error;
+    const wk_frame *frame = chunk->fit->frame;
+    const size_t width = 1 + frame->number_count + frame->code_count;
+    const size_t stride = (frame->table->rows + SAMPLE_ROWS - 1) / SAMPLE_ROWS;
+    for (size_t i = 0; i < chunk->rows->count; i++) {
+        const size_t index = wk_rows_index(chunk->rows, i);
+        if (index % stride) continue;
+        double *slot = sums + index / stride * width;
+        *slot++ = 1;
+        for (size_t k = 0; k < frame->number_count; k++) *slot++ = chunk->rows->numbers[k][i];
+        for (size_t k = 0; k < frame->code_count; k++) *slot++ = chunk->rows->codes[k][i];
+    }
+    return WILKS_OK;
+}
+
+static const wk_rows *make_row(wk_arena *arena, const wk_frame *frame, const double *values) {
+    const double **numbers = wk_new(arena, const double *, frame->number_count);
+    const int32_t **codes = wk_new(arena, const int32_t *, frame->code_count);
+    int32_t *levels = wk_new(arena, int32_t, frame->code_count);
+    if (arena->failed) return NULL;
+    for (size_t k = 0; k < frame->number_count; k++) numbers[k] = values++;
+    for (size_t k = 0; k < frame->code_count; k++) levels[k] = (int32_t)*values++, codes[k] = &levels[k];
+    return wk_arena_copy(arena, &(wk_rows){.count = 1, .numbers = numbers, .codes = codes}, 1, sizeof(wk_rows));
+}
+
+/* Counts the rows whose distribution differs from that of the row of the operand. */
+static wilks_status compare_rows(const void *job, const wk_chunk *chunk, double *sums, wilks_error *error) {
+    const wk_operand *operand = job;
+    wk_chunk own = *chunk;
+    own.rows = operand->row;
+    double *values, *reference;
+    WK_TRY(wk_chunk_law_at(&own, operand->law, operand->x, &reference, error));
+    WK_TRY(wk_chunk_law_at(chunk, operand->law, operand->x, &values, error));
+    for (size_t i = 0; i < chunk->rows->count; i++) *sums += fabs(values[i] - *reference) > 1e-9 * fabs(*reference);
+    return WILKS_OK;
+}
+
+/* Gives the operand a row, and checks that any other would do as well. */
+static wilks_status choose_row(builder *self, const wk_expr *call, wk_operand *operand, wilks_error *error) {
+    const wk_frame *frame = self->fit->frame;
+    const size_t width = 1 + frame->number_count + frame->code_count;
+    double *sample = wk_new(self->arena, double, SAMPLE_ROWS *width), differing = 0;
+    if (!sample) return wk_out_of_memory(error);
+    const wk_visit sampling = {.sums = SAMPLE_ROWS * width, .no_view = true, .visit = sample_rows};
+    WK_TRY(wk_fit_visit(self->ctx, self->fit, &sampling, sample, error));
+    for (size_t i = 1; i < SAMPLE_ROWS && *sample == 0; i++) sample += width;
+    if (!(operand->row = make_row(self->arena, frame, sample + 1))) return wk_out_of_memory(error);
+    const wk_visit comparing = {
+        .job = operand, .sums = 1, .thinning = frame->used / 5000, .no_view = true, .visit = compare_rows};
+    WK_TRY(wk_fit_visit(self->ctx, self->fit, &comparing, &differing, error));
+    if (differing == 0) return WILKS_OK;
+    return wk_expr_fail(call, error,
+                        "%s() differs from row to row in this model; write it in the coefficients, or use "
+                        "predict",
+                        call->text);
+}
+
+static wilks_status resolve_law(builder *self, wk_graph *graph, const wk_expr *call,
+                                const struct law_function *function, wk_node *out, wilks_error *error) {
+    wk_operand operand = {.coefficient = SIZE_MAX, .law = function->law, .x = 0.5};
+    if (call->count != function->arity)
+        return wk_expr_fail(call, error, "%s() of the fitted distribution takes %s", call->text,
+                            function->arity ? "one number" : "no argument");
+    if (call->count) WK_TRY(wk_expr_number(call->args[0], &operand.x, error));
+    if (operand.law == WK_LAW_QUANTILE && !(operand.x > 0 && operand.x < 1))
+        return wk_expr_fail(call, error, "a quantile needs a probability between 0 and 1");
+    if (operand.law != WK_LAW_MEAN && wk_fit_is_regression(self->fit))
+        return wk_expr_fail(call, error, "%s() needs every parameter of the distribution; use fit, as in 'y ~ normal'",
+                            call->text);
+    WK_TRY(wk_fit_needs_data(self->fit, "a function of the fitted distribution", error));
+    WK_TRY(choose_row(self, call, &operand, error));
+    *out = add_operand(self, graph, operand);
+    if (!strcmp(call->text, "sd")) *out = wk_graph_unary(graph, WK_OP_SQRT, *out);
+    return WILKS_OK;
+}
+
+static size_t find_coefficient(const wilks_fit *fit, const char *name) {
+    for (size_t j = 0; name && j < fit->coefficients.count; j++)
+        if (!strcmp(fit->coefficients.names[j], name)) return j;
+    return SIZE_MAX;
+}
+
+static wilks_status unknown_name(const wilks_fit *fit, const wk_expr *expr, wilks_error *error) {
+    wk_suggestion nearest = {.typed = expr->text};
+    const size_t count = fit->coefficients.count;
+    for (size_t j = 0; j < count; j++) wk_suggestion_offer(&nearest, fit->coefficients.names[j]);
+    wk_error_set(error, "the fit has no coefficient \"%s\"", expr->text);
+    if (!wk_suggestion_append(&nearest, error))
+        for (size_t j = 0; j < wk_min(count, 12); j++)
+            wk_error_append(error, "%s %s%s", j ? "," : "; it has", fit->coefficients.names[j],
+                            j == 11 && count > 12 ? ", ..." : "");
+    wk_expr_point(expr, error);
+    return WILKS_ERR_MODEL;
+}
+
+static wilks_status resolve(void *user, wk_graph *graph, const wk_expr *expr, wk_node *out, wilks_error *error) {
+    builder *self = user;
+    const bool is_name = expr->kind == WK_EXPR_NAME;
+    if (!is_name && expr->kind != WK_EXPR_CALL) return WILKS_OK;
+    size_t j = is_name ? find_coefficient(self->fit, expr->text) : SIZE_MAX;
+    if (j == SIZE_MAX)
+        j = find_coefficient(self->fit, wk_expr_text(self->arena, expr)); /* spaced or quoted otherwise */
+    if (j != SIZE_MAX && wk_fit_aliased(self->fit, j))
+        return wk_expr_fail(expr, error, "%s is aliased, so the data say nothing about it",
+                            self->fit->coefficients.names[j]);
+    if (j != SIZE_MAX) {
+        *out = add_operand(self, graph, (wk_operand){.coefficient = j});
+        return WILKS_OK;
+    }
+    for (size_t i = 0; i < WK_COUNT(law_functions); i++)
+        if (!strcmp(law_functions[i].name, expr->text) && (!is_name || !law_functions[i].arity))
+            return resolve_law(self, graph, expr, &law_functions[i], out, error);
+    double constant;
+    return is_name && !wk_expr_constant(expr->text, &constant) ? unknown_name(self->fit, expr, error) : WILKS_OK;
+}
+
+static bool has_steps(const wk_graph *graph) {
+    for (size_t i = 0; i < graph->count; i++) {
+        const wk_op op = graph->nodes[i].op;
+        if ((op >= WK_OP_NOT && op <= WK_OP_ROUND) || (op >= WK_OP_MOD && op <= WK_OP_MAX)) return true;
+    }
+    return false;
+}
+
+static wilks_status finish(builder *self, wk_graph *graph, wk_node root, wk_quantity *out, wilks_error *error) {
+    const size_t count = self->count;
+    wk_node *nodes = wk_new(self->arena, wk_node, 2 * count + 1), *inputs = nodes + count + 1;
+    double *weights = wk_new(self->arena, double, 2 * count), *zeros = weights + count;
+    if (self->arena->failed) return wk_out_of_memory(error);
+    for (size_t i = 0; i < count; i++) inputs[i] = wk_graph_parameter(graph, i);
+    nodes[0] = root;
+    wk_graph_gradient(graph, root, inputs, count, nodes + 1);
+    WK_TRY(wk_graph_status(graph, error));
+    *out = (wk_quantity){.operands = self->operands, .count = count, .weights = weights};
+    bool linear = !has_steps(graph);
+    for (size_t i = 0; linear && i < count; i++)
+        linear = self->operands[i].coefficient != SIZE_MAX && wk_graph_is_constant(graph, nodes[i + 1], &weights[i]);
+    if (linear) return wk_graph_evaluate(graph, &root, 1, NULL, zeros, &out->constant, error);
+
+    const wk_graph kept = {.nodes = wk_arena_copy(self->arena, graph->nodes, graph->count, sizeof *graph->nodes),
+                           .count = graph->count};
+    out->graph = wk_arena_copy(self->arena, &kept, 1, sizeof kept);
+    out->nodes = nodes;
+    return self->arena->failed ? wk_out_of_memory(error) : WILKS_OK;
+}
+
+static wilks_status build_difference(builder *self, wk_graph *graph, const wk_expr *left, const wk_expr *right,
+                                     wk_quantity *out, wilks_error *error) {
+    const wk_scope scope = {resolve, self};
+    wk_node root, other = WK_ZERO;
+    WK_TRY(wk_graph_build(graph, left, &scope, &root, error));
+    if (right) WK_TRY(wk_graph_build(graph, right, &scope, &other, error));
+    if (self->arena->failed) return wk_out_of_memory(error);
+    if (!self->count) return wk_expr_fail(left, error, "this names no coefficient");
+    double limit;
+    const bool at_infinity = wk_graph_is_constant(graph, other, &limit) && isinf(limit);
+    return finish(self, graph, at_infinity ? wk_div(graph, WK_ONE, root) : wk_sub(graph, root, other), out, error);
+}
+
+/* Appends left - right; `right` may be NULL. */
+static wilks_status append(builder self, const char *name, const wk_expr *left, const wk_expr *right,
+                           wk_quantities *out, wilks_error *error) {
+    wk_quantity *items = wk_arena_grow(self.arena, out->items, out->count, sizeof *items);
+    if (!items || !name || !left) return wk_out_of_memory(error);
+    if (out->count == WK_MAX_CONSTRAINTS)
+        return wk_fail(error, WILKS_ERR_LIMIT, "at most %d equations or functions can be given", WK_MAX_CONSTRAINTS);
+    out->items = items;
+    wk_graph graph = {0};
+    const wilks_status status = build_difference(&self, &graph, left, right, &items[out->count], error);
+    wk_graph_free(&graph);
+    if (!status) items[out->count++].name = name;
+    return status;
+}
+
+static wilks_status parse_list(const wilks_fit *fit, const char *text, wk_arena *arena, const wk_expr **out,
+                               wilks_error *error) {
+    const size_t count = fit->coefficients.count;
+    const char **known = wk_new(arena, const char *, count + fit->term_count);
+    if (!known) return wk_out_of_memory(error);
+    memcpy(known, fit->coefficients.names, count * sizeof *known);
+    for (size_t t = 0; t < fit->term_count; t++) known[count + t] = fit->terms[t].name;
+    return wk_expr_parse_list(arena, text, (wilks_texts){known, count + fit->term_count}, out, error);
+}
+
+static const wk_model_term *find_term(const wilks_fit *fit, const wk_expr *expr) {
+    if (expr->kind != WK_EXPR_NAME || find_coefficient(fit, expr->text) != SIZE_MAX) return NULL;
+    for (size_t t = 0; t < fit->term_count; t++)
+        if (!strcmp(fit->terms[t].name, expr->text)) return &fit->terms[t];
+    return NULL;
+}
+
+static wilks_status append_equation(builder self, const wk_expr *left, const wk_expr *right, wk_quantities *out,
+                                    wilks_error *error) {
+    const char *other = right ? wk_expr_text(self.arena, right) : "0";
+    const wk_model_term *term = find_term(self.fit, left);
+    for (size_t i = 0; i < (term ? term->count : 1); i++) {
+        if (term && wk_fit_aliased(self.fit, term->first + i)) continue;
+        if (term) left = wk_expr_name(self.arena, self.fit->coefficients.names[term->first + i]);
+        const char *own = !left ? NULL : left->kind == WK_EXPR_NAME ? left->text : wk_expr_text(self.arena, left);
+        if (!own || !other) return wk_out_of_memory(error);
+        WK_TRY(append(self, wk_arena_format(self.arena, "%s = %s", own, other), left, right, out, error));
+    }
+    return WILKS_OK;
+}
+
+static bool is_equation(const wk_expr *expr) {
+    return wk_expr_is(expr, WK_EXPR_BINARY, "=") || wk_expr_is(expr, WK_EXPR_BINARY, "==");
+}
+
+/* Equates each link of a chain, as a = b = c, with the one before it. */
+static wilks_status append_chain(builder self, const wk_expr *expr, const wk_expr **previous, wk_quantities *out,
+                                 wilks_error *error) {
+    if (is_equation(expr)) {
+        WK_TRY(append_chain(self, expr->args[0], previous, out, error));
+        return append_chain(self, expr->args[1], previous, out, error);
+    }
+    if (expr->kind == WK_EXPR_BINARY && strchr("<>!&|", expr->text[0]))
+        return wk_expr_fail(expr, error,
+                            "write equations, with commas between; for a one-sided test add "
+                            "--alternative greater or less");
+    if (*previous) WK_TRY(append_equation(self, *previous, expr, out, error));
+    *previous = expr;
+    return WILKS_OK;
+}
+
+wilks_status wk_parse_equations(const wilks_context *ctx, const wilks_fit *fit, const char *text, wk_arena *arena,
+                                wk_quantities *out, wilks_error *error) {
+    const builder self = {.ctx = ctx, .fit = fit, .arena = arena};
+    const wk_expr *list;
+    *out = (wk_quantities){0};
+    WK_TRY(parse_list(fit, text, arena, &list, error));
+    for (size_t i = 0; i < list->count; i++) {
+        const wk_expr *last = NULL;
+        WK_TRY(append_chain(self, list->args[i], &last, out, error));
+        if (last && !is_equation(list->args[i])) WK_TRY(append_equation(self, last, NULL, out, error));
+    }
+    return out->count ? WILKS_OK : wk_expr_fail(list, error, "this is aliased, so the data say nothing about it");
+}
+
+wilks_status wk_parse_definitions(const wilks_context *ctx, const wilks_fit *fit, const char *text, wk_arena *arena,
+                                  wk_quantities *out, wilks_error *error) {
+    const builder self = {.ctx = ctx, .fit = fit, .arena = arena};
+    const wk_expr *list;
+    WK_TRY(parse_list(fit, text, arena, &list, error));
+    for (size_t i = 0; i < list->count; i++) {
+        const wk_expr *item = list->args[i], *name = is_equation(item) ? item->args[0] : NULL;
+        if (name && name->kind != WK_EXPR_NAME && name->kind != WK_EXPR_STRING)
+            return wk_expr_fail(name, error, "a definition is NAME = EXPRESSION, and this is not a name");
+        const char *label =
+            name ? name->text : wk_arena_text(arena, item->source + item->begin, item->end - item->begin);
+        WK_TRY(append(self, label, name ? item->args[1] : item, NULL, out, error));
+    }
+    return WILKS_OK;
+}

@@ -1,0 +1,364 @@
+/* Finds a point where the equations hold, then climbs within them: linear ones are left to the optimiser, and others
+ * become a restricted likelihood. */
+#include "infer/restricted.h"
+
+#include <string.h>
+
+enum { LARGEST_CURVED = 1500, MOST_ENTRIES = 30000000 };
+
+/* Ways to move a point onto the equations. */
+typedef enum route {
+    BY_COVARIANCE, /* to the maximum of the quadratic approximation */
+    BY_PIVOTS,     /* changing one parameter for each equation */
+    BY_RECESSION,  /* back along the direction in which the likelihood recedes, and then by pivots */
+    FROM_ORIGIN,   /* by pivots, from a theta of 0 */
+    ROUTES,
+} route;
+
+static wilks_status linearize(const void *job, const double *theta, wk_echelon *out, wilks_error *error) {
+    const wk_restricted *self = job;
+    for (size_t k = 0; k < self->count; k++) {
+        double *row = wk_echelon_row(out, k);
+        WK_TRY(wk_quantity_evaluate(self->fit, &self->equations[k], theta, &row[out->size], row, error));
+        row[out->size] -= self->targets[k];
+    }
+    return WILKS_OK;
+}
+
+wilks_status wk_restricted_new(const wilks_context *ctx, const wilks_fit *fit, wk_quantities equations, wk_arena *arena,
+                               wk_restricted **out, wilks_error *error) {
+    const wk_likelihood *lik = fit->likelihood;
+    const size_t first = fit->constraint.count, count = first + equations.count, size = lik->size;
+    if (count > WK_MAX_CONSTRAINTS || count * size > MOST_ENTRIES)
+        return wk_fail(error, WILKS_ERR_LIMIT, "%zu equations in %zu parameters are too many to impose", count, size);
+    wk_restricted *self = *out = wk_new(arena, wk_restricted, 1);
+    wk_quantity *all = wk_new(arena, wk_quantity, count);
+    double *scale = wk_new(arena, double, size);
+    if (arena->failed) return wk_out_of_memory(error);
+    *self = (wk_restricted){.ctx = ctx,
+                            .fit = fit,
+                            .equations = all,
+                            .first = first,
+                            .count = count,
+                            .targets = wk_new(arena, double, count),
+                            .optimum = wk_optimum_new(arena, lik),
+                            .system = wk_echelon_new(arena, count, size),
+                            .multipliers = wk_new(arena, double, count),
+                            .linear = true,
+                            .surface = {linearize, self, count, scale},
+                            .trial = wk_optimum_new(arena, lik),
+                            .gram = wk_matrix_new(arena, count, 0),
+                            .gram_factor = wk_cholesky_new(arena, count, 0),
+                            .start = wk_new(arena, double, 2 * size + count),
+                            .preference = wk_new(arena, double, size),
+                            .rows = wk_new(arena, double, count *size),
+                            .held = wk_new(arena, bool, size)};
+    for (size_t k = 0; k < count; k++) {
+        all[k] = k < first ? fit->constraint.equations[k] : equations.items[k - first];
+        self->linear &= wk_quantity_linear(&all[k]);
+    }
+    for (size_t j = 0; j < size; j++) scale[j] = wk_parameter_scale(fit, j);
+    if (!self->linear && size > LARGEST_CURVED)
+        return wk_fail(error, WILKS_ERR_LIMIT, "a non-linear equation can be imposed on at most %d parameters",
+                       LARGEST_CURVED);
+    if (!self->linear) {
+        self->restriction = wk_restriction_new(arena, lik, &self->surface);
+        self->trial.at.information = wk_matrix_new(arena, size, 0);
+    }
+    return arena->failed ? wk_out_of_memory(error) : WILKS_OK;
+}
+
+static double clamp(const wk_likelihood *lik, size_t j, double value) {
+    if (lik->lower && value < lik->lower[j]) return lik->lower[j];
+    return lik->upper && value > lik->upper[j] ? lik->upper[j] : value;
+}
+
+/* `*reduced` is false where the equations are not finite. */
+static wilks_status reduce(wk_restricted *self, const double *theta, bool *reduced, wilks_error *error) {
+    const wk_likelihood *lik = self->fit->likelihood;
+    for (size_t j = 0; j < lik->size; j++) {
+        const bool on_bound = (lik->lower && theta[j] <= lik->lower[j]) || (lik->upper && theta[j] >= lik->upper[j]);
+        self->preference[j] = self->surface.scale[j] * (on_bound ? 1e-12 : 1);
+    }
+    WK_TRY(linearize(self, theta, &self->system, error));
+    *reduced = wk_echelon_reduce(&self->system, self->preference);
+    return WILKS_OK;
+}
+
+/* Whether the equations that depend on others agree with them. */
+static bool consistent(const wk_restricted *self) {
+    const wk_echelon *system = &self->system;
+    for (size_t k = 0; k < system->count; k++) {
+        const double *row = wk_echelon_row(system, k);
+        double magnitude = 0;
+        for (size_t i = 0; system->pivots[k] == SIZE_MAX && i < self->count; i++) {
+            const wk_quantity *equation = &self->equations[i];
+            double size = fabs(equation->constant) + fabs(self->targets[i]) + !wk_quantity_linear(equation);
+            for (size_t t = 0; wk_quantity_linear(equation) && t < equation->count; t++) {
+                const double term = equation->weights[t] * self->fit->estimates[equation->operands[t].coefficient];
+                size += isfinite(term) ? fabs(term) : 1;
+            }
+            magnitude += fabs(row[system->size + 1 + i]) * size;
+        }
+        if (system->pivots[k] == SIZE_MAX && fabs(row[system->size]) > 1e-9 * magnitude) return false;
+    }
+    return true;
+}
+
+static wilks_status step_by_covariance(wk_restricted *self, double *step, wilks_error *error) {
+    const size_t size = self->system.size, count = self->count;
+    double *shares = step + size;
+    for (size_t k = 0; k < count; k++) {
+        const double *row = wk_echelon_row(&self->system, k);
+        double *solved = memcpy(self->rows + k * size, row, size * sizeof *row);
+        wk_cholesky_solve(&self->fit->information, solved);
+        shares[k] = row[size];
+        for (size_t i = 0; i <= k; i++)
+            self->gram.rect[k * count + i] = self->gram.rect[i * count + k] =
+                wk_dot(size, solved, wk_echelon_row(&self->system, i));
+    }
+    WK_TRY(wk_cholesky_factor(self->ctx, &self->gram, 0, 1e-12, &self->gram_factor, error));
+    wk_cholesky_solve(&self->gram_factor, shares);
+    for (size_t k = 0; k < count; k++)
+        for (size_t j = 0; j < size; j++) step[j] += shares[k] * self->rows[k * size + j];
+    return WILKS_OK;
+}
+
+static void step_by_recession(const wk_restricted *self, double *step) {
+    const size_t size = self->system.size;
+    const double *direction = self->fit->optimum.step;
+    double needed = 0, gained = 0;
+    for (size_t k = 0; k < self->count; k++) {
+        const double *row = wk_echelon_row(&self->system, k), rate = wk_dot(size, row, direction);
+        needed += rate * row[size], gained += rate * rate;
+    }
+    if (!(gained > 1e-12 * wk_dot(size, direction, direction))) return;
+    for (size_t j = 0; j < size; j++) step[j] = needed / gained * direction[j];
+}
+
+/* Moves self->start onto the equations. The route's own steps come first, and pivots finish the job. */
+static wilks_status project(wk_restricted *self, route way, bool *landed, wilks_error *error) {
+    const wk_likelihood *lik = self->fit->likelihood;
+    const size_t size = lik->size;
+    double *theta = self->start, *step = theta + size;
+    const int own_steps = way == BY_RECESSION ? 1 : way != BY_COVARIANCE ? 0 : self->linear ? 1 : 8;
+    *landed = false;
+    for (int iteration = 0; iteration < (self->linear ? 8 + (int)self->count : 60) && !*landed; iteration++) {
+        bool reduced;
+        WK_TRY(reduce(self, theta, &reduced, error));
+        if (!reduced && !iteration) break;
+        if (!reduced) {
+            for (size_t j = 0; j < size; j++) theta[j] = clamp(lik, j, theta[j] + (step[j] /= 2));
+            continue;
+        }
+        if (!consistent(self)) {
+            self->contradictory = self->linear;
+            break;
+        }
+        *landed = wk_surface_reached(&self->surface, &self->system, theta);
+        memset(step, 0, size * sizeof *step);
+        if (*landed || iteration >= own_steps) {
+            for (size_t k = 0; k < self->count; k++)
+                if (self->system.pivots[k] != SIZE_MAX)
+                    step[self->system.pivots[k]] = wk_echelon_row(&self->system, k)[size];
+        } else if (way == BY_COVARIANCE) {
+            WK_TRY(step_by_covariance(self, step, error));
+        } else {
+            step_by_recession(self, step);
+        }
+        for (size_t j = 0; j < size; j++) {
+            const double wanted = theta[j] - step[j];
+            theta[j] = clamp(lik, j, wanted);
+            *landed &= fabs(theta[j] - wanted) <= 1e-14 * self->surface.scale[j];
+        }
+    }
+    return WILKS_OK;
+}
+
+/* Holds the parameter of each equation that has only one, and returns how many rows the others make. */
+static size_t sort_equations(wk_restricted *self, size_t *pivots) {
+    const size_t size = self->system.size;
+    size_t rows = 0;
+    memset(self->held, 0, size);
+    *pivots = 0;
+    for (size_t k = 0; k < self->count; k++) {
+        if (self->system.pivots[k] == SIZE_MAX) continue;
+        const double *row = wk_echelon_row(&self->system, k);
+        size_t entries = 0;
+        for (size_t j = 0; j < size; j++) entries += row[j] != 0;
+        ++*pivots;
+        if (entries == 1 || !self->linear) self->held[self->system.pivots[k]] = true;
+        if (entries > 1) memcpy(self->rows + rows++ * size, row, size * sizeof *row);
+    }
+    return rows;
+}
+
+static wilks_status stay(wk_restricted *self, wilks_error *error) {
+    const wk_likelihood *lik = self->fit->likelihood;
+    wk_optimum *trial = &self->trial;
+    memcpy(trial->theta, self->start, lik->size * sizeof *self->start);
+    memset(trial->at_bound, 0, lik->size);
+    trial->outcome = WILKS_OUTCOME_OK, trial->iterations = trial->wall_count = 0;
+    WK_TRY(wk_evaluate(self->ctx, lik, trial->theta, WK_WANT_SCORE, &trial->at, error));
+    return isfinite(trial->at.value) ? WILKS_OK : WILKS_ERR_DOMAIN;
+}
+
+/* The pivots may turn out badly placed as the point moves, so each round chooses them afresh. */
+static wilks_status climb_surface(wk_restricted *self, wk_newton_options *options, wilks_error *error) {
+    wk_optimum *trial = &self->trial;
+    options->max_iterations = 40;
+    for (int round = 0; round < 5; round++) {
+        const wk_likelihood *lik = wk_restriction_start(self->restriction, self->start, self->system.pivots);
+        bool solved;
+        size_t pivots;
+        WK_TRY(wk_newton_maximize(self->ctx, lik, self->start, options, trial, error));
+        WK_TRY(wk_restriction_complete(self->restriction, trial->theta, &solved, error));
+        if (!solved) return WILKS_ERR_DOMAIN;
+        if (trial->outcome != WILKS_OUTCOME_NOT_CONVERGED) break;
+        memcpy(self->start, trial->theta, lik->size * sizeof *self->start);
+        WK_TRY(reduce(self, self->start, &solved, error));
+        if (!solved) break;
+        sort_equations(self, &pivots);
+    }
+    return wk_evaluate(self->ctx, self->fit->likelihood, trial->theta, WK_WANT_SCORE, &trial->at, error);
+}
+
+/* From self->start into self->trial. Fails with WILKS_ERR_DOMAIN when the likelihood is not finite there. */
+static wilks_status climb(wk_restricted *self, wilks_error *error) {
+    const wilks_fit *fit = self->fit;
+    size_t pivots;
+    const size_t rows = sort_equations(self, &pivots);
+    if (pivots == fit->likelihood->size) return stay(self, error);
+    const bool awkward = wk_fit_has(fit, WK_NOT_SMOOTH | WK_MOVING_SUPPORT | WK_MIXTURE);
+    if (awkward && !rows && fit->methods->maximize)
+        return fit->methods->maximize(self->ctx, fit, self->start, self->held, &self->trial, error);
+    wk_newton_options options = {.held = self->held,
+                                 .tolerance = self->thorough ? 0 : 1e-13 / fit->likelihood->observations};
+    if (!self->linear) return climb_surface(self, &options, error);
+    options.constraints = self->rows, options.constraint_count = rows;
+    return wk_newton_maximize(self->ctx, fit->likelihood, self->start, &options, &self->trial, error);
+}
+
+static void keep_trial(wk_restricted *self) {
+    const wk_optimum kept = self->optimum;
+    self->optimum = self->trial;
+    self->trial = kept;
+    self->trial.at.information = self->optimum.at.information;
+    self->optimum.at.information = kept.at.information;
+}
+
+/* A search that runs off towards a limit of some other parameter still finds the supremum. */
+static bool settled(const wk_restricted *self) {
+    const wk_optimum *trial = &self->trial;
+    return trial->outcome != WILKS_OUTCOME_NOT_CONVERGED ||
+           (trial->iterations && fabs(trial->decrement) < 1e-7 * self->fit->dispersion);
+}
+
+static bool applies(const wilks_fit *fit, route way) {
+    if (way == BY_COVARIANCE) return !fit->information.indefinite && fit->optimum.outcome != WILKS_OUTCOME_NO_MLE;
+    if (way == BY_RECESSION) return fit->optimum.outcome == WILKS_OUTCOME_NO_MLE;
+    return way == BY_PIVOTS || fit->terms;
+}
+
+/* Leaves the optimum as it was unless the result is WK_REACHED. */
+static wilks_status try_routes(wk_restricted *self, const double *near, wk_reach *reach, wilks_error *error) {
+    static const route usual[] = {BY_COVARIANCE, BY_PIVOTS, FROM_ORIGIN, BY_RECESSION};
+    static const route receding[] = {FROM_ORIGIN, BY_RECESSION, BY_PIVOTS, BY_COVARIANCE};
+    const wilks_fit *fit = self->fit;
+    const size_t bytes = fit->likelihood->size * sizeof *near;
+    const bool far_out = near == fit->optimum.theta && fit->optimum.outcome == WILKS_OUTCOME_NO_MLE;
+    const bool one_peak = self->linear && (wk_fit_has(fit, WK_CONCAVE) || fit->terms);
+    *reach = WK_OUTSIDE;
+    for (size_t i = 0; i < ROUTES && !self->contradictory; i++) {
+        const route way = far_out ? receding[i] : usual[i];
+        if (!applies(fit, way)) continue;
+        if (way == FROM_ORIGIN)
+            memset(self->start, 0, bytes);
+        else
+            memcpy(self->start, near, bytes);
+        bool landed;
+        WK_TRY(project(self, way, &landed, error));
+        const wilks_status status = landed ? climb(self, error) : WILKS_ERR_DOMAIN;
+        if (status == WILKS_ERR_DOMAIN) continue;
+        if (status) return status;
+        if (!settled(self)) {
+            if (*reach == WK_OUTSIDE) *reach = WK_LOST;
+            continue;
+        }
+        if (*reach != WK_REACHED || self->trial.at.value > self->optimum.at.value + self->optimum.at.noise)
+            keep_trial(self);
+        *reach = WK_REACHED;
+        if (one_peak || !self->thorough) break;
+    }
+    return WILKS_OK;
+}
+
+/* Moves the targets from where the fit has them in steps as long as the domain allows. `work` has room for a theta and
+ * two sets of targets. */
+static wilks_status creep(wk_restricted *self, double *work, wilks_error *error) {
+    const wilks_fit *fit = self->fit;
+    const size_t size = fit->likelihood->size, count = self->count;
+    double *goal = memcpy(work + size, self->targets, count * sizeof *work), *origin = goal + count;
+    for (size_t k = 0; k < count; k++)
+        WK_TRY(wk_quantity_evaluate(fit, &self->equations[k], fit->optimum.theta, &origin[k], NULL, error));
+    memcpy(work, fit->optimum.theta, size * sizeof *work);
+    double left = 1, share = 0.5, gain = INFINITY, value = fit->optimum.at.value;
+    wk_reach last = WK_OUTSIDE;
+    bool at_edge = false;
+    for (int step = 0; step < 150 && left > 0 && share > 1e-4 && !at_edge; step++) {
+        const double next = left * (1 - share);
+        for (size_t k = 0; k < count; k++) self->targets[k] = goal[k] + next * (origin[k] - goal[k]);
+        WK_TRY(try_routes(self, work, &last, error));
+        if (last != WK_REACHED) {
+            share = share == 1 ? 0.9 : share / 2;
+            continue;
+        }
+        memcpy(work, self->optimum.theta, size * sizeof *work);
+        gain = fabs(self->optimum.at.value - value), value = self->optimum.at.value;
+        left = next, share = fmin(1, 2 * share);
+        at_edge = left > 0 && (left < 1e-12 || (left < 1e-5 && gain < 1e-7 * fit->dispersion));
+    }
+    memcpy(self->targets, goal, count * sizeof *goal);
+    self->reach = left == 0 ? WK_REACHED : at_edge || left < 1e-6 ? WK_APPROACHED : last == WK_OUTSIDE ? last : WK_LOST;
+    return WILKS_OK;
+}
+
+static void count_independent(wk_restricted *self) {
+    self->df = 0;
+    for (size_t k = self->first; k < self->count; k++) self->df += self->system.pivots[k] != SIZE_MAX;
+}
+
+wilks_status wk_restricted_survey(wk_restricted *self, wilks_error *error) {
+    bool reduced;
+    WK_TRY(reduce(self, self->fit->optimum.theta, &reduced, error));
+    self->df = self->count - self->first;
+    if (reduced) count_independent(self);
+    self->contradictory = reduced && self->linear && !consistent(self);
+    for (size_t k = 0; k < self->count; k++) self->multipliers[k] = NAN;
+    return WILKS_OK;
+}
+
+wilks_status wk_restricted_run(wk_restricted *self, const double *near, wilks_error *error) {
+    WK_TRY(try_routes(self, near ? near : self->fit->optimum.theta, &self->reach, error));
+    if (self->reach != WK_REACHED && self->thorough && !self->contradictory) {
+        wk_arena arena = {0};
+        double *work = wk_new(&arena, double, self->system.size + 2 * self->count);
+        const wilks_status status = work ? creep(self, work, error) : wk_out_of_memory(error);
+        wk_arena_free(&arena);
+        WK_TRY(status);
+    }
+    bool reduced = false;
+    if (self->reach == WK_REACHED || self->reach == WK_APPROACHED)
+        WK_TRY(reduce(self, self->optimum.theta, &reduced, error));
+    if (!reduced) return wk_restricted_survey(self, error);
+    count_independent(self);
+    wk_echelon_express(&self->system, self->optimum.at.score, self->multipliers);
+    return WILKS_OK;
+}
+
+double wk_restricted_drop(const wk_restricted *self) {
+    if (self->reach == WK_OUTSIDE) return INFINITY;
+    if (self->reach == WK_LOST) return NAN;
+    const double fall = self->fit->optimum.at.value - self->optimum.at.value;
+    return fall <= self->optimum.at.noise ? 0 : 2 * fall / self->fit->dispersion;
+}
