@@ -17,6 +17,7 @@ typedef struct wilks_inference_options {
 
     wilks_texts derive; /* each "name = function of the coefficients" */
     bool anova, exp;
+    bool covariance;  /* the matrix, of the kind that `vcov` names */
     bool diagnostics; /* variance inflation, and the most influential rows */
     bool plots;
 

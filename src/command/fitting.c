@@ -84,6 +84,8 @@ static const wilks_option inference_options[] = {
     {"anova", NULL, "test the terms, in sequence and each given the others", WILKS_OPTION_FLAG, 0, AT(inference.anova)},
     {"exp", NULL, "add exponentiated coefficients, such as odds or rate ratios", WILKS_OPTION_FLAG, 0,
      AT(inference.exp)},
+    {"covariance", NULL, "add the covariance matrix of the coefficients", WILKS_OPTION_FLAG, 0,
+     AT(inference.covariance)},
     {"diagnostics", NULL, "add variance inflation and the most influential rows", WILKS_OPTION_FLAG, 0,
      AT(inference.diagnostics)},
     {"residuals", NULL, "write each row as CSV, with its fitted value, residuals, leverage and Cook's distance",

@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+enum { LARGEST_COVARIANCE = 3000 };
+
 static const char *const ci_names[] = {"wald", "profile", "bootstrap", NULL};
 
 /* The place of `given` among `choices`, which NULL ends; 0 when it is NULL. */
@@ -144,12 +146,24 @@ static void add_constraints(const wk_constraint *constraint, wilks_report *repor
         wk_report_row(table, (wk_cell[]){{.text = constraint->equations[k].name}, {constraint->multipliers[k]}});
 }
 
+static wilks_status add_covariance(wk_inquiry *inquiry, wilks_error *error) {
+    const wk_coefficients *map = &inquiry->fit->coefficients;
+    if (map->count > LARGEST_COVARIANCE)
+        return wk_fail(error, WILKS_ERR_LIMIT, "--covariance shows at most %d coefficients", LARGEST_COVARIANCE);
+    double *matrix = wk_new(&inquiry->arena, double, map->count * map->count);
+    if (!matrix) return wk_out_of_memory(error);
+    WK_TRY(wilks_fit_covariance_as(inquiry->ctx, inquiry->fit, inquiry->options.vcov, matrix, error));
+    wk_report_matrix(inquiry->report, "covariance", "Covariance", matrix, map->count, map->count, map->names);
+    return WILKS_OK;
+}
+
 static wilks_status add_extras(wk_inquiry *inquiry, const wk_estimates *estimates, wilks_error *error) {
     if (estimates->count > estimates->coefficients)
         add_estimates(inquiry, "derived", "Derived quantities", estimates->items + estimates->coefficients,
                       estimates->count - estimates->coefficients);
     if (inquiry->options.tests.count) WK_TRY(wk_report_tests(inquiry, error));
     if (inquiry->options.anova) WK_TRY(wk_report_anova(inquiry, error));
+    if (inquiry->options.covariance) WK_TRY(add_covariance(inquiry, error));
     if (inquiry->options.diagnostics) WK_TRY(wk_report_diagnostics(inquiry, error));
     wk_report_notes(inquiry->report);
     return WILKS_OK;

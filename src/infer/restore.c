@@ -189,7 +189,8 @@ static wilks_status read_fit(const wilks_context *ctx, const wk_model_methods *c
     fit->likelihood = lik;
     const char *command = text_of(&self, "command", json_object_get(self.root, "command"));
     while (*kinds && strcmp((*kinds)->name, command) != 0) kinds++;
-    require(&self, "command", fit->methods = *kinds);
+    fit->methods = *kinds;
+    require(&self, "command", fit->methods);
     read_description(&self, fit, lik);
     read_optimum(&self, fit, lik);
     read_coefficients(&self, fit);
