@@ -232,7 +232,7 @@ static wk_moments hyper_moments(const double *a) {
     const double all = a[0] + a[1], mean = a[2] * a[0] / all, colours = a[0] * a[1], draws = a[2] * (all - a[2]);
     const double variance = colours * draws / (all * all * (all - 1));
     if (support.upper - support.lower == 1)
-        return moved(binomial_moments((const double[]){1, mean - support.lower}), support.lower, 1);
+        return wk_moments_moved(binomial_moments((const double[]){1, mean - support.lower}), support.lower, 1);
     const double peak =
         (all - 1) * all * all * (all * (all + 1) - 6 * colours - 6 * draws) + 6 * colours * draws * (5 * all - 6);
     return (wk_moments){mean, variance, (a[1] - a[0]) * (all - 2 * a[2]) / (all * (all - 2) * sqrt(variance)),

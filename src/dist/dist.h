@@ -29,6 +29,12 @@ typedef struct wk_moments {
     double mean, variance, skewness, excess_kurtosis;
 } wk_moments;
 
+/* Those of location + scale * X. */
+static inline wk_moments wk_moments_moved(wk_moments m, double location, double scale) {
+    return (wk_moments){location + scale * m.mean, scale * scale * m.variance, scale < 0 ? -m.skewness : m.skewness,
+                        m.excess_kurtosis};
+}
+
 typedef struct wk_interval {
     double lower, upper;
 } wk_interval;

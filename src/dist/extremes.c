@@ -7,7 +7,7 @@
 wk_moments wk_exponential_power_moments(double c) {
     if (fabs(c) > 0.05) {
         const double raw[] = {tgamma(1 + c), tgamma(1 + 2 * c), tgamma(1 + 3 * c), tgamma(1 + 4 * c)};
-        return moved(wk_moments_from_raw(raw, c < 0 ? -1 / c : INFINITY), -1 / c, 1 / c);
+        return wk_moments_moved(wk_moments_from_raw(raw, c < 0 ? -1 / c : INFINITY), -1 / c, 1 / c);
     }
     /* Central moments would cancel. The k-th difference of log gamma(1 + j c) in j, over c^k, comes from its series. */
     double d1 = -EULER, d2 = 0, d3 = 0, d4 = 0;
@@ -62,7 +62,7 @@ static double shifted_quantile(double p, const double *a, unsigned tail) {
     return a[1] + exponential_quantile(p, a, tail);
 }
 static double shifted_draw(wk_random *random, const double *a) { return a[1] + exponential_draw(random, a); }
-static wk_moments shifted_moments(const double *a) { return moved(exponential_moments(a), a[1], 1); }
+static wk_moments shifted_moments(const double *a) { return wk_moments_moved(exponential_moments(a), a[1], 1); }
 static double shifted_log_mgf(double t, const double *a) { return a[1] * t + exponential_log_mgf(t, a); }
 static double complex shifted_characteristic(double t, const double *a) {
     return turn(a[1] * t) * exponential_characteristic(t, a);
@@ -98,7 +98,7 @@ static double weibull_draw(wk_random *random, const double *a) {
     return a[1] * pow(wk_random_exponential(random), 1 / a[0]);
 }
 static wk_moments weibull_moments(const double *a) {
-    return moved(wk_exponential_power_moments(1 / a[0]), a[1], a[1] / a[0]);
+    return wk_moments_moved(wk_exponential_power_moments(1 / a[0]), a[1], a[1] / a[0]);
 }
 static void weibull_start(const wk_dist_summary *s, double *a) {
     propose(&a[1], exp(s->log_mean + EULER / propose(&a[0], M_PI / sqrt(6 * s->log_variance))));
@@ -124,7 +124,7 @@ static double weibull3_quantile(double p, const double *a, unsigned tail) {
     return a[2] + weibull_quantile(p, a, tail);
 }
 static double weibull3_draw(wk_random *random, const double *a) { return a[2] + weibull_draw(random, a); }
-static wk_moments weibull3_moments(const double *a) { return moved(weibull_moments(a), a[2], 1); }
+static wk_moments weibull3_moments(const double *a) { return wk_moments_moved(weibull_moments(a), a[2], 1); }
 static void weibull3_start(const wk_dist_summary *s, double *a) {
     const double sd = sqrt(s->variance), mean = s->mean - propose(&a[2], s->min - sd / sqrt(s->n));
     propose(&a[1], mean / tgamma(1 + 1 / propose(&a[0], pow(mean / sd, 1.086)))); /* Justus et al. (1978) */
@@ -198,7 +198,9 @@ static double gev_quantile(double p, const double *a, unsigned tail) {
 static double gev_draw(wk_random *random, const double *a) {
     return a[0] + a[1] * expanded(-log(wk_random_exponential(random)), a[2]);
 }
-static wk_moments gev_moments(const double *a) { return moved(wk_exponential_power_moments(-a[2]), a[0], -a[1]); }
+static wk_moments gev_moments(const double *a) {
+    return wk_moments_moved(wk_exponential_power_moments(-a[2]), a[0], -a[1]);
+}
 static void gev_start(const wk_dist_summary *s, double *a) {
     const double location = propose(&a[0], s->quartiles[1] - 0.233 * quartile_range(s));
     const double skew = log((s->quartiles[2] - s->quartiles[1]) / (s->quartiles[1] - s->quartiles[0])) / 0.786 - 0.3;
@@ -274,7 +276,7 @@ static double gpd_draw(wk_random *random, const double *a) {
 static wk_moments gpd_moments(const double *a) {
     double raw[4] = {1 / (1 - a[1])};
     for (int k = 2; k <= 4; k++) raw[k - 1] = raw[k - 2] * k / (1 - k * a[1]);
-    return moved(wk_moments_from_raw(raw, a[1] > 0 ? 1 / a[1] : INFINITY), 0, a[0]);
+    return wk_moments_moved(wk_moments_from_raw(raw, a[1] > 0 ? 1 / a[1] : INFINITY), 0, a[0]);
 }
 static void gpd_start_from(const wk_dist_summary *s, double origin, double *a) {
     const double median = s->quartiles[1] - origin; /* Pickands (1975) */
@@ -303,7 +305,7 @@ static double located_log_density(double x, const double *a) { return gpd_log_de
 static double located_cdf(double x, const double *a, unsigned tail) { return gpd_cdf(x - a[2], a, tail); }
 static double located_quantile(double p, const double *a, unsigned tail) { return a[2] + gpd_quantile(p, a, tail); }
 static double located_draw(wk_random *random, const double *a) { return a[2] + gpd_draw(random, a); }
-static wk_moments located_moments(const double *a) { return moved(gpd_moments(a), a[2], 1); }
+static wk_moments located_moments(const double *a) { return wk_moments_moved(gpd_moments(a), a[2], 1); }
 static void located_start(const wk_dist_summary *s, double *a) {
     gpd_start_from(s, propose(&a[2], s->min - quartile_range(s) / s->n), a);
 }

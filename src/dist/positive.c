@@ -106,7 +106,7 @@ static double maxwell_quantile(double p, const double *a, unsigned tail) {
 static double maxwell_draw(wk_random *random, const double *a) { return a[0] * sqrt(2 * wk_random_gamma(random, 1.5)); }
 static wk_moments maxwell_moments(const double *a) {
     const double mean = sqrt(8 / M_PI);
-    return moved(wk_moments_from_raw((const double[]){mean, 3, 4 * mean, 15}, INFINITY), 0, a[0]);
+    return wk_moments_moved(wk_moments_from_raw((const double[]){mean, 3, 4 * mean, 15}, INFINITY), 0, a[0]);
 }
 static void maxwell_start(const wk_dist_summary *s, double *a) {
     propose(&a[0], sqrt((s->variance + square(s->mean)) / 3));

@@ -81,9 +81,4 @@ wk_moments wk_moments_from_raw(const double *raw, double limit);
 /* Of (W^c - 1) / c, for a unit exponential W. */
 wk_moments wk_exponential_power_moments(double c);
 
-static inline wk_moments moved(wk_moments m, double location, double scale) {
-    return (wk_moments){location + scale * m.mean, scale * scale * m.variance, scale < 0 ? -m.skewness : m.skewness,
-                        m.excess_kurtosis};
-}
-
 #endif

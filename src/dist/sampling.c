@@ -111,7 +111,7 @@ static wk_moments ncf_moments(const double *a) {
     const wk_moments above = ncchisq_moments((const double[]){a[0], a[2]});
     const wk_moments below = {1, 1 / (h - 2), h > 3 ? 4 * sqrt(h - 2) / (h - 3) : 0,
                               h > 4 ? (30 * h - 66) / ((h - 3) * (h - 4)) : 0};
-    return wk_moments_limited(moved(unit_product(above, below), 0, above.mean / a[0] * h / (h - 1)), h);
+    return wk_moments_limited(wk_moments_moved(unit_product(above, below), 0, above.mean / a[0] * h / (h - 1)), h);
 }
 static void f_start(const wk_dist_summary *s, double *a) {
     const double spread = s->log_variance, df = 2 / spread * (1 + sqrt(1 + spread));
@@ -223,7 +223,7 @@ static wk_moments nct_moments(const double *a) {
     const double df = a[0], d = a[3], first = sqrt(df / (2 * M_PI)) * exp(wk_lbeta((df - 1) / 2, 0.5));
     const double raw[] = {d * first, (1 + d * d) * df / (df - 2), d * (3 + d * d) * first * df / (df - 3),
                           (3 + d * d * (6 + d * d)) * df / (df - 2) * df / (df - 4)};
-    return t_limited(moved(wk_moments_from_raw(raw, INFINITY), a[1], a[2]), df);
+    return t_limited(wk_moments_moved(wk_moments_from_raw(raw, INFINITY), a[1], a[2]), df);
 }
 static void nct_start(const wk_dist_summary *s, double *a) {
     if (!isnan(a[1]) && !isnan(a[2])) propose(&a[3], (s->quartiles[1] - a[1]) / a[2]);

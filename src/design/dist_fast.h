@@ -1,0 +1,17 @@
+/* For a long array it pays to tabulate the function first: counts by value, and the rest by short polynomials, each of
+ * which is checked against the function to 13 digits. What the table does not cover is left to the caller. */
+#ifndef WK_DESIGN_DIST_FAST_H
+#define WK_DESIGN_DIST_FAST_H
+
+#include "design/dist_object.h"
+
+typedef struct wk_fast wk_fast;
+
+/* NULL when a table would not help, or could not be made. */
+const wk_fast *wk_fast_prepare(const wilks_context *ctx, wk_arena *arena, const wk_dist_function *function,
+                               const wk_rv *v, size_t count, const double *x);
+
+/* Writes NaN for each point that is not covered, and returns true if there was none. */
+bool wk_fast_run(const wk_fast *fast, size_t count, const double *x, double *out);
+
+#endif

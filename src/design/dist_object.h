@@ -1,0 +1,59 @@
+/* What is behind a wilks_dist. */
+#ifndef WK_DESIGN_DIST_OBJECT_H
+#define WK_DESIGN_DIST_OBJECT_H
+
+#include "base/report.h"
+#include "design/variable/parse.h"
+
+#include <wilks/dist.h>
+
+typedef enum wk_quantity {
+    WK_OF_DENSITY,
+    WK_OF_CDF,
+    WK_OF_HAZARD,
+    WK_OF_QUANTILE,
+    WK_OF_MGF,
+    WK_OF_CF_REAL,
+    WK_OF_CF_IMAGINARY,
+    WK_OF_MOMENT,
+    WK_OF_CENTRAL_MOMENT,
+} wk_quantity;
+
+typedef struct wk_dist_function {
+    const char *name;
+    wk_quantity quantity;
+    unsigned tail; /* WK_LOG serves the density and the mgf too */
+    const char *argument_label, *value_label;
+} wk_dist_function;
+
+wilks_status wk_dist_function_find(const char *name, const wk_dist_function **out, wilks_error *error);
+double wk_dist_function_apply(const wk_dist_function *function, const wk_rv *v, double x);
+
+/* A multivariate Gaussian or a multinomial. */
+typedef struct wk_joint wk_joint;
+
+struct wilks_dist {
+    wk_workshop shop;
+    wilks_context serial; /* for the workshop, which may outlive the context that it was made with */
+    const char *title;
+    const wk_rv *variable; /* NULL: it is multivariate */
+    const wk_joint *joint;
+    size_t draws;
+    uint64_t seed;
+    wk_simulated simulated; /* made when first needed */
+};
+
+wk_way wk_dist_way(const wilks_dist *dist, const char *function);
+const char *wk_way_name(wk_way way);
+
+/* The variable to compute with: its own, or when `way` is simulated, the law of its draws. */
+wilks_status wk_dist_variable(const wilks_context *ctx, wilks_dist *dist, wk_way way, const wk_rv **out,
+                              wilks_error *error);
+
+/* The count among the points of `sample`. */
+wilks_status wk_dist_sample_size(const wilks_dist *dist, wilks_texts points, size_t *out, wilks_error *error);
+
+/* The Monte Carlo error of a share of draws, or of its logarithm. Never 0, since a share of 0 proves nothing. */
+double wk_share_error(double share, unsigned tail, double draws);
+
+#endif
