@@ -25,4 +25,11 @@ typedef wilks_status wk_collector(const wilks_context *ctx, const void *job, siz
 wilks_status wk_table_collect(const wilks_context *ctx, const wilks_table *table, wk_collector *collect,
                               const void *job, wk_buffer *out, wilks_error *error);
 
+/* How a spread table makes its passes. */
+typedef struct wk_spread {
+    wilks_status (*fold)(const wilks_table *table, const wk_fold *fold, void *total, wilks_error *error);
+    wilks_status (*collect)(const wilks_table *table, wk_collector *collect, const void *job, wk_buffer *out,
+                            wilks_error *error);
+} wk_spread;
+
 #endif

@@ -1,0 +1,193 @@
+/* Reading a fit, and inference on it. */
+#include "binding.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <wilks/read.h>
+
+static PyObject *outcome(PyObject *Py_UNUSED(module), PyObject *args) {
+    const wilks_fit *fit;
+    return PyArg_ParseTuple(args, "O&", fit_from, &fit) ? PyLong_FromLong(wilks_fit_outcome(fit)) : NULL;
+}
+
+static PyObject *estimates(PyObject *Py_UNUSED(module), PyObject *args) {
+    const wilks_fit *fit;
+    if (!PyArg_ParseTuple(args, "O&", fit_from, &fit)) return NULL;
+    const size_t size = wilks_fit_size(fit);
+    return Py_BuildValue("NNNd", texts_to_python((wilks_texts){wilks_fit_terms(fit), size}),
+                         doubles_to_python(wilks_fit_estimates(fit), size),
+                         doubles_to_python(wilks_fit_std_errors(fit), size), wilks_fit_loglik(fit));
+}
+
+static PyObject *covariance(PyObject *Py_UNUSED(module), PyObject *args) {
+    work job = {0};
+    const wilks_fit *fit;
+    const char *kind;
+    PyObject *array;
+    if (!PyArg_ParseTuple(args, HOW "O&zO", HOW_OF(job), fit_from, &fit, &kind, &array)) return NULL;
+    double *out = doubles_from(&job, array, wilks_fit_size(fit) * wilks_fit_size(fit), PyBUF_WRITABLE);
+    const bool ok = out && WORK(job, kind ? wilks_fit_covariance_as(job.ctx, fit, kind, out, &job.error)
+                                          : wilks_fit_covariance(job.ctx, fit, out, &job.error));
+    return work_finish(&job, ok ? Py_NewRef(Py_None) : NULL);
+}
+
+/* The keywords are the commands' own. `whole` chooses the command's report over just what the options ask for. */
+static PyObject *infer(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
+    static char *names[] = {"",         "",
+                            "",         "level",
+                            "ci",       "vcov",
+                            "test",     "alternative",
+                            "forms",    "monte_carlo",
+                            "derive",   "anova",
+                            "exp",      "diagnostics",
+                            "plots",    "bootstrap",
+                            "interval", "replicates",
+                            "seed",     NULL};
+    work job = {0};
+    const wilks_fit *fit;
+    wilks_inference_options asked = {0};
+    PyObject *how, *tests = NULL, *derive = NULL;
+    int whole, forms = 0, monte_carlo = 0, anova = 0, exponentiate = 0, diagnostics = 0, plots = 0;
+    Py_ssize_t replicates = 0;
+    unsigned long long seed = 0;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO&p|$dzzOzppOppppzznK:infer", names, &how, fit_from, &fit,
+                                     &whole, &asked.level, &asked.ci, &asked.vcov, &tests, &asked.alternative, &forms,
+                                     &monte_carlo, &derive, &anova, &exponentiate, &diagnostics, &plots,
+                                     &asked.bootstrap, &asked.interval, &replicates, &seed) ||
+        !PyArg_Parse(how, HOW, HOW_OF(job)))
+        return NULL;
+    asked.forms = forms, asked.monte_carlo = monte_carlo, asked.anova = anova, asked.exp = exponentiate;
+    asked.diagnostics = diagnostics, asked.plots = plots, asked.replicates = (size_t)replicates, asked.seed = seed;
+    wilks_report *report;
+    const bool ok = texts_from(&job, tests, &asked.tests) && texts_from(&job, derive, &asked.derive) &&
+                    WORK(job, (whole ? wilks_fit_report : wilks_fit_infer)(job.ctx, fit, &asked, &report, &job.error));
+    return work_finish(&job, ok ? wrap_report(report) : NULL);
+}
+
+static PyObject *constrain(PyObject *Py_UNUSED(module), PyObject *args) {
+    work job = {0};
+    const wilks_fit *fit;
+    const char *equations;
+    if (!PyArg_ParseTuple(args, HOW "O&s", HOW_OF(job), fit_from, &fit, &equations)) return NULL;
+    wilks_fit *out;
+    if (!WORK(job, wilks_fit_constrain(job.ctx, fit, equations, &out, &job.error))) return NULL;
+    return wrap_fit(out, PyTuple_GetItem(args, 1));
+}
+
+static PyObject *rows(PyObject *Py_UNUSED(module), PyObject *args) {
+    const wilks_fit *fit;
+    return PyArg_ParseTuple(args, "O&", fit_from, &fit) ? PyLong_FromSize_t(wilks_fit_rows(fit)) : NULL;
+}
+
+static PyObject *diagnose(PyObject *Py_UNUSED(module), PyObject *args) {
+    work job = {0};
+    const wilks_fit *fit;
+    const char *kind;
+    unsigned long long seed;
+    PyObject *array;
+    if (!PyArg_ParseTuple(args, HOW "O&sKO", HOW_OF(job), fit_from, &fit, &kind, &seed, &array)) return NULL;
+    double *out = doubles_from(&job, array, wilks_fit_rows(fit), PyBUF_WRITABLE);
+    const bool ok = out && WORK(job, wilks_fit_diagnose(job.ctx, fit, kind, seed, out, &job.error));
+    return work_finish(&job, ok ? Py_NewRef(Py_None) : NULL);
+}
+
+static wilks_status load_new_data(work *job, const wilks_fit *fit, wilks_texts paths, wilks_table **out) {
+    const wilks_read_options options = {.columns = wilks_fit_columns(fit)};
+    if (paths.count) return wilks_table_read_files(job->ctx, paths, &options, out, &job->error);
+    return provide_table(job, options.columns, out, &job->error);
+}
+
+/* `allocate(rows)` gives an array, or None, for each field of wilks_predictions. */
+static PyObject *predict_table(work *job, const wilks_fit *fit, const wilks_table *table,
+                               const wilks_predict_options *options, PyObject *allocate) {
+    const size_t count = wilks_table_rows(table);
+    PyObject *arrays = work_hold(job, PyObject_CallFunction(allocate, "n", (Py_ssize_t)count));
+    if (!arrays) return NULL;
+    wilks_predictions out = {0};
+    double **fields[] = {&out.fit, &out.std_error, &out.conf_low, &out.conf_high, &out.pred_low, &out.pred_high};
+    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) {
+        PyObject *array = PyList_GetItem(arrays, (Py_ssize_t)i);
+        if (!array || (array != Py_None && !(*fields[i] = doubles_from(job, array, count, PyBUF_WRITABLE))))
+            return NULL;
+    }
+    return WORK(*job, wilks_fit_predict(job->ctx, fit, table, options, &out, &job->error)) ? Py_NewRef(arrays) : NULL;
+}
+
+static PyObject *predict(PyObject *Py_UNUSED(module), PyObject *args) {
+    work job = {0};
+    const wilks_fit *fit;
+    PyObject *files, *allocate;
+    wilks_predict_options options = {0};
+    int link;
+    if (!PyArg_ParseTuple(args, HOW "O&OOdpO", HOW_OF(job), fit_from, &fit, &files, &job.provider, &options.level,
+                          &link, &allocate))
+        return NULL;
+    options.link = link;
+    wilks_texts paths;
+    wilks_table *table = NULL;
+    const bool loaded = texts_from(&job, files, &paths) && WORK(job, load_new_data(&job, fit, paths, &table));
+    PyObject *result = loaded ? predict_table(&job, fit, table, &options, allocate) : NULL;
+    wilks_table_free(table);
+    return work_finish(&job, result);
+}
+
+static PyObject *dump(PyObject *Py_UNUSED(module), PyObject *args) {
+    work job = {0};
+    const wilks_fit *fit;
+    char *text;
+    if (!PyArg_ParseTuple(args, HOW "O&", HOW_OF(job), fit_from, &fit) ||
+        !WORK(job, wilks_fit_to_json(job.ctx, fit, &text, &job.error)))
+        return NULL;
+    PyObject *result = text_to_python(text);
+    free(text);
+    return result;
+}
+
+static PyObject *parse(PyObject *Py_UNUSED(module), PyObject *args) {
+    work job = {0};
+    const char *text;
+    wilks_fit *fit;
+    const bool ok = PyArg_ParseTuple(args, "s", &text) &&
+                    WORK(job, wilks_fit_from_json(job.ctx, text, strlen(text), &fit, &job.error));
+    return ok ? wrap_fit(fit, NULL) : NULL;
+}
+
+static PyObject *load(PyObject *Py_UNUSED(module), PyObject *args) {
+    work job = {0};
+    const char *path;
+    wilks_fit *fit;
+    const bool ok = PyArg_ParseTuple(args, "y", &path) && WORK(job, wilks_fit_load(job.ctx, path, &fit, &job.error));
+    return ok ? wrap_fit(fit, NULL) : NULL;
+}
+
+static PyObject *compare(PyObject *Py_UNUSED(module), PyObject *args) {
+    work job = {0};
+    PyObject *capsules, *labels;
+    if (!PyArg_ParseTuple(args, HOW "O!O", HOW_OF(job), &PyTuple_Type, &capsules, &labels)) return NULL;
+    wilks_texts names;
+    const wilks_fit **fits = texts_from(&job, labels, &names) ? work_array(&job, names.count, sizeof *fits) : NULL;
+    bool ok = fits != NULL;
+    for (size_t i = 0; ok && i < names.count; i++) {
+        PyObject *capsule = PyTuple_GetItem(capsules, (Py_ssize_t)i);
+        ok = capsule && fit_from(capsule, &fits[i]);
+    }
+    wilks_report *report;
+    ok = ok && WORK(job, wilks_fit_compare(job.ctx, fits, names.items, names.count, &report, &job.error));
+    return work_finish(&job, ok ? wrap_report(report) : NULL);
+}
+
+PyMethodDef fit_functions[] = {
+    FUNCTION(outcome),
+    FUNCTION(estimates),
+    FUNCTION(covariance),
+    KEYWORD_FUNCTION(infer),
+    FUNCTION(constrain),
+    FUNCTION(rows),
+    FUNCTION(diagnose),
+    FUNCTION(predict),
+    FUNCTION(dump),
+    FUNCTION(parse),
+    FUNCTION(load),
+    FUNCTION(compare),
+    {0},
+};

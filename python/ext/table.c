@@ -1,0 +1,108 @@
+/* A table over the columns that wilks/_data.py has laid out. Nothing is copied but text. */
+#include "binding.h"
+
+#include <string.h>
+
+static bool check(work *job, wilks_status status) {
+    if (status) raise_status(status, &job->error);
+    return !status;
+}
+
+/* From a format of the struct module, in the machine's byte order. */
+static bool type_of(const Py_buffer *view, wilks_type *out) {
+    const char *format = view->format + strspn(view->format, "@=");
+    const int width = view->itemsize == 1 ? 0 : view->itemsize == 2 ? 1 : view->itemsize == 4 ? 2 : 3;
+    if (!format[0] || format[1]) return false;
+    if (strchr("dfe", *format))
+        *out = *format == 'd' ? WILKS_FLOAT64 : *format == 'f' ? WILKS_FLOAT32 : WILKS_FLOAT16;
+    else if (strchr("bhilq", *format))
+        *out = (wilks_type)(WILKS_INT8 + width);
+    else if (strchr("BHILQ", *format))
+        *out = (wilks_type)(WILKS_UINT8 + width);
+    else if (*format == '?')
+        *out = WILKS_BOOL;
+    else
+        return false;
+    return true;
+}
+
+static bool wrong_layout(const char *name) {
+    PyErr_Format(PyExc_TypeError, "column \"%s\" is not a plain array with one value for each row", name);
+    return false;
+}
+
+static bool array_from(work *job, const char *name, PyObject *values, PyObject *missing, size_t rows,
+                       wilks_array *out) {
+    const Py_buffer *view = buffer_from(job, values, PyBUF_RECORDS_RO);
+    if (!view) return false;
+    if (view->ndim != 1 || (size_t)view->shape[0] != rows || !type_of(view, &out->type)) return wrong_layout(name);
+    out->values = view->buf;
+    out->stride = view->strides[0];
+    if (missing == Py_None) return true;
+    if (!(view = buffer_from(job, missing, PyBUF_SIMPLE))) return false;
+    out->missing = view->buf;
+    return (size_t)view->len == rows || wrong_layout(name);
+}
+
+static bool add_text(work *job, wilks_table *table, const char *name, PyObject *values) {
+    work brief = {0}; /* the table copies the text, so the fit need not hold it */
+    wilks_texts texts;
+    const bool ok = texts_from(&brief, values, &texts) &&
+                    (texts.count == wilks_table_rows(table) || wrong_layout(name)) &&
+                    check(job, wilks_table_add_text(table, name, texts.items, &job->error));
+    work_finish(&brief, NULL);
+    return ok;
+}
+
+static bool add_column(work *job, wilks_table *table, PyObject *column) {
+    const char *name, *what;
+    PyObject *values, *missing, *levels, *owner;
+    if (!PyArg_ParseTuple(column, "sOOOO", &name, &values, &missing, &levels, &owner)) return false;
+    if (values == Py_None) return check(job, wilks_table_add_unread(table, name, &job->error));
+    if (PyList_Check(values)) return add_text(job, table, name, values);
+    if (PyUnicode_Check(values))
+        return PyArg_Parse(values, "s", &what) && check(job, wilks_table_add_unusable(table, name, what, &job->error));
+
+    wilks_array array = {0};
+    wilks_texts texts;
+    if (!work_hold(job, Py_NewRef(owner)) || !array_from(job, name, values, missing, wilks_table_rows(table), &array))
+        return false;
+    if (levels == Py_None) return check(job, wilks_table_add_array(table, name, &array, &job->error));
+    return texts_from(job, levels, &texts) &&
+           check(job, wilks_table_add_codes(table, name, &array, texts, &job->error));
+}
+
+/* A stream may be a query that takes a while, so it is read without the lock. */
+static bool read_stream(work *job, PyObject *capsule, wilks_texts wanted, wilks_table **out) {
+    struct ArrowArrayStream *stream = PyCapsule_GetPointer(capsule, "arrow_array_stream");
+    if (!stream) return false;
+    job->suspended = PyEval_SaveThread();
+    const wilks_status status = wilks_table_from_arrow(job->ctx, stream, wanted, out, &job->error);
+    PyEval_RestoreThread(job->suspended);
+    return check(job, status);
+}
+
+static bool build(work *job, PyObject *layout, wilks_texts wanted, wilks_table **out) {
+    PyObject *stream, *columns;
+    Py_ssize_t rows;
+    if (!PyArg_ParseTuple(layout, "OnO!", &stream, &rows, &PyList_Type, &columns)) return false;
+    bool ok = stream == Py_None ? check(job, wilks_table_new((size_t)rows, out, &job->error))
+                                : read_stream(job, stream, wanted, out);
+    for (Py_ssize_t i = 0; ok && i < PyList_Size(columns); i++) ok = add_column(job, *out, PyList_GetItem(columns, i));
+    return ok;
+}
+
+wilks_status provide_table(void *user, wilks_texts wanted, wilks_table **out, wilks_error *Py_UNUSED(error)) {
+    work *job = user;
+    *out = NULL;
+    PyEval_RestoreThread(job->suspended);
+    PyObject *layout =
+        PyObject_CallFunction(job->provider, "(N)", wanted.items ? texts_to_python(wanted) : Py_NewRef(Py_None));
+    const bool ok = layout && build(job, layout, wanted, out);
+    Py_XDECREF(layout);
+    job->suspended = PyEval_SaveThread();
+    if (ok) return WILKS_OK;
+    wilks_table_free(*out);
+    *out = NULL;
+    return WILKS_ERR_INTERRUPTED; /* the exception that is set says why */
+}

@@ -1,0 +1,67 @@
+"""Likelihood-based statistical inference.
+
+Each command of the ``wilks`` program is a function here, and each of its options a keyword::
+
+    fit = wilks.glm("claims ~ age + region + offset(log(years))", frame, family="poisson")
+    fit.coef["age"], fit.confint(method="profile"), fit.test("age = 0")
+
+Data are a path or a list of paths, a dict of arrays, a pandas, polars or Arrow table, or a Dask DataFrame.
+"""
+
+from . import partials
+from ._commands import (
+    bound,
+    compare,
+    describe,
+    dist,
+    fit,
+    glm,
+    lm,
+    load,
+    nls,
+    power,
+    predict,
+    simulate,
+    sprt,
+    test,
+    theory,
+)
+from ._core import version as __version__
+from ._distribution import Distribution, Values
+from ._errors import ArgumentError, DataError, DomainError, Error, FileError, FitWarning, LimitError, ModelError
+from ._fit import Fit
+from ._result import Result
+from ._sprt import SPRT
+
+__all__ = [
+    "SPRT",
+    "ArgumentError",
+    "DataError",
+    "Distribution",
+    "DomainError",
+    "Error",
+    "FileError",
+    "Fit",
+    "FitWarning",
+    "LimitError",
+    "ModelError",
+    "Result",
+    "Values",
+    "__version__",
+    "bound",
+    "compare",
+    "describe",
+    "dist",
+    "fit",
+    "glm",
+    "lm",
+    "load",
+    "nls",
+    "partials",
+    "power",
+    "predict",
+    "simulate",
+    "sprt",
+    "test",
+    "theory",
+]

@@ -1,0 +1,144 @@
+"""The commands as functions. Each option is a keyword, with "_" for "-"; the library's tables supply their help."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from . import _core
+from ._data import Data
+from ._distribution import Values
+from ._errors import ArgumentError
+from ._fit import Fit
+from ._options import Path, Value, documented, positional, take_how
+from ._result import Result
+from ._run import run, run_fit
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+Point = str | Mapping[str, float]
+
+
+@documented
+def lm(formula: str, data: Data, **options: Value) -> Fit:
+    """Fits a linear model, written as in R: ``lm("y ~ x + group", frame)``."""
+    return run_fit("lm", data, {"formula": formula, **options})
+
+
+@documented
+def glm(formula: str, data: Data, family: str | None = None, link: str | None = None, **options: Value) -> Fit:
+    """Fits a generalised linear model: ``glm("y ~ x + group", frame, family="binomial")``."""
+    return run_fit("glm", data, {"formula": formula, "family": family, "link": link, **options})
+
+
+@documented
+def nls(formula: str, data: Data, start: Point | None = None, **options: Value) -> Fit:
+    """Fits a curve by non-linear least squares: ``nls("y ~ a * exp(b * x)", frame)``.
+
+    A name that is not a column is a parameter.
+    """
+    return run_fit("nls", data, {"formula": formula, "start": start, **options})
+
+
+@documented
+def fit(model: str, data: Data, start: Point | None = None, **options: Value) -> Fit:
+    """Fits a distribution, or any model that you write, by maximum likelihood: ``fit("x ~ gamma", {"x": array})``.
+
+    A name that is not a column is a parameter.
+    """
+    return run_fit("fit", data, {"model": model, "start": start, **options})
+
+
+def load(path: Path) -> Fit:
+    """Reads a fit stored by Fit.save() or by the command's --save."""
+    return Fit(None, _core.load(os.fsencode(path)))
+
+
+@documented
+def predict(saved: Fit | Path, data: Data, **options: Value) -> Result:
+    """The command's table of predictions from a fit or a stored one. Fit.predict() gives arrays, and is faster."""
+    if not isinstance(saved, Fit):
+        return run("predict", data, positional("predict", saved) | options)
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = os.path.join(folder, "fit.json")
+        saved.save(path)
+        return predict(path, data, **options)
+
+
+@documented
+def compare(*fits: Fit | Path, names: Sequence[str] | None = None, **options: Value) -> Result:
+    """Information criteria of fits, or stored ones, and a test of each against the next larger if they are nested."""
+    if names is None and not any(isinstance(item, Fit) for item in fits):
+        return run("compare", None, positional("compare", fits) | options)
+    labels = names or [f"fit {i}" if isinstance(item, Fit) else os.fspath(item) for i, item in enumerate(fits, 1)]
+    if len(labels) != len(fits):
+        raise ArgumentError(f"there are {len(fits)} fits and {len(labels)} names; give one name for each")
+    how, page = take_how(options), options.pop("report", None)
+    if options.keys() - {"plots"}:
+        raise ArgumentError(f'compare has no option "{min(options.keys() - {"plots"})}"')
+    models = tuple((item if isinstance(item, Fit) else load(item))._model_with_rows() for item in fits)
+    result = Result(_core.compare(how, models, labels))
+    if isinstance(page, str | os.PathLike):
+        result.to_html(page)
+    return result
+
+
+@documented
+def describe(data: Data, **options: Value) -> Result:
+    """Sample moments, order statistics and correlations of each column."""
+    return run("describe", data, options)
+
+
+@documented
+def test(kind: str, variables: str | None = None, data: Data | None = None, **options: Value) -> Result:
+    """A classical test, from data or from summaries.
+
+    ``test("t", "y ~ group", frame)`` or ``test("binomial", successes=7, trials=20)``.
+    """
+    return run("test", data, positional("test", kind, variables) | options)
+
+
+test.__test__ = False  # type: ignore[attr-defined]  # or pytest would collect it wherever it is imported
+
+
+@documented
+def dist(distribution: str, function: str, x: ArrayLike | None = None, **options: Value) -> Values:
+    """A function of a distribution at the points `x`: ``dist("gamma(2, rate = 3)", "cdf", [0.5, 1])``.
+
+    The result converts with float() and numpy.asarray(). A Distribution gives plain arrays.
+    """
+    return Values(distribution, function, x, options)
+
+
+@documented
+def theory(model: str, at: Point | None = None, **options: Value) -> Result:
+    """Sufficient statistics, Fisher information and the Cramér-Rao bound of a model."""
+    return run("theory", None, positional("theory", model) | {"at": at} | options)
+
+
+@documented
+def simulate(model: str, at: Point | None = None, **options: Value) -> Result:
+    """The bias, variance, efficiency and coverage of estimators, by simulation from a model."""
+    return run("simulate", None, positional("simulate", model) | {"at": at} | options)
+
+
+@documented
+def power(model: str, data: Data | None = None, *, null: Point, alt: Point, **options: Value) -> Result:
+    """The most powerful test of one hypothesis against another: its power at `n`, or the n for a `power`."""
+    return run("power", data, positional("power", model) | {"null": null, "alt": alt} | options)
+
+
+@documented
+def sprt(model: str, data: Data | None = None, *, null: Point, alt: Point, **options: Value) -> Result:
+    """Designs a sequential test, or with data runs it. An SPRT takes observations one at a time."""
+    return run("sprt", data, positional("sprt", model) | {"null": null, "alt": alt} | options)
+
+
+@documented
+def bound(*arguments: Any, **options: Value) -> Result:
+    """Concentration bounds, and their inversion for n or the radius. The arguments are the command's."""
+    return run("bound", None, positional("bound", *arguments) | options)

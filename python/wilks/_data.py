@@ -1,0 +1,273 @@
+"""Lays the caller's data out as arrays and Arrow streams that the library can borrow.
+
+No data-frame library is imported here unless the data already belong to it.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+from ._errors import DataError, FileError
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+class Frame(Protocol):
+    @property
+    def columns(self) -> Any: ...
+
+
+if TYPE_CHECKING:
+    from ._options import Path
+
+Data: TypeAlias = "Path | Sequence[Path] | Mapping[str, Any] | ArrowStream | Frame"
+
+# The name; the values; a mask of the missing; the levels that the values index; and an owner to keep alive.
+# The values are an array, a list of text, a phrase for a type that no model can use, or None when not loaded.
+Column: TypeAlias = "tuple[str, Any, Any, list[str] | None, Any]"
+# An Arrow stream or None; the number of rows; and the columns to add.
+Layout: TypeAlias = "tuple[object, int, list[Column]]"
+
+_COPIED_ROWS = 4096  # so few are quicker to copy than to watch for changes
+_WATCHED_VALUES = 128
+
+
+def _is(value: Any, module: str, name: str) -> bool:
+    loaded = sys.modules.get(module)
+    return loaded is not None and isinstance(value, getattr(loaded, name))
+
+
+def is_dask(data: Any) -> bool:
+    return _is(data, "dask.dataframe", "DataFrame")
+
+
+def _paths(data: Any) -> list[str]:
+    items = data if isinstance(data, list | tuple) else [data]
+    return [os.fsdecode(item) for item in items] if all(isinstance(item, str | os.PathLike) for item in items) else []
+
+
+def _are_parquet(paths: list[str]) -> bool:
+    return all(path.rstrip("/").lower().endswith((".parquet", ".pq")) for path in paths)
+
+
+def files_of(data: Any) -> list[str]:
+    """The paths that the library is to read by itself; none when the data come through a Source."""
+    if type(data) is dict:
+        return []
+    paths = _paths(data)
+    return [] if _are_parquet(paths) else paths
+
+
+def chooser(wanted: list[str] | None) -> Callable[[str], bool]:
+    """Whether a column is wanted, in any letter case."""
+    if wanted is None:
+        return lambda name: True
+    folded = set(map(str.casefold, wanted))
+    return lambda name: name.casefold() in folded
+
+
+class Source:
+    """Gives the library the columns that it asks for, and notices if the arrays that it borrowed are changed."""
+
+    __slots__ = ("_data", "_extra", "_watched")
+
+    def __init__(self, data: Any, extra: dict[str, Any] | None = None) -> None:
+        self._data = data
+        self._extra = extra or {}
+        self._watched: list[tuple[str, Any, bytes]] = []
+
+    def __call__(self, wanted: list[str] | None) -> Layout:
+        data, self._data = self._data, None
+        if isinstance(data, Mapping) or _is(data, "pandas", "DataFrame"):
+            return self._from_columns(data, wanted)
+        if getattr(getattr(data, "dtype", None), "names", None):
+            return self._from_columns({name: data[name] for name in data.dtype.names}, wanted)
+        unread: list[str] = []
+        if _is(data, "polars", "DataFrame") or _is(data, "polars", "LazyFrame"):
+            data, unread = _from_polars(data, chooser(wanted))
+        elif paths := _paths(data):
+            data, unread = _from_parquet(paths, chooser(wanted))
+        if not hasattr(data, "__arrow_c_stream__"):
+            raise TypeError(
+                f"the data are of type {type(data).__name__}; give a path, a dict of columns or a data frame"
+            )
+        columns = [self._column(name, values) for name, values in self._extra.items()]
+        return data.__arrow_c_stream__(), 0, columns + [(name, None, None, None, None) for name in unread]
+
+    def check_unchanged(self) -> None:
+        for name, sample, before in self._watched:
+            if sample.tobytes() != before:
+                raise DataError(f'column "{name}" has been changed in place since the fit; fit again, or fit a copy')
+
+    def _from_columns(self, data: Any, wanted: list[str] | None) -> Layout:
+        is_wanted = chooser(wanted)
+        chosen: dict[str, Any] = {}
+        columns: list[Column] = []
+        for key in data:
+            name = str(key)
+            if not is_wanted(name) or (values := data[key]) is None:
+                columns.append((name, None, None, None, None))
+            elif name in chosen:
+                raise DataError(f'two columns are named "{name}"; rename one')
+            else:
+                chosen[name] = values
+        chosen.update(self._extra)
+        rows = _common_length(chosen or {str(key): data[key] for key in data if data[key] is not None})
+
+        streamed = [name for name, values in chosen.items() if _is_arrow(values)]
+        if streamed and wanted is None:
+            streamed = list(chosen)  # the order of the columns matters, and a stream's come first
+        stream = _to_arrow({name: chosen.pop(name) for name in streamed}) if streamed else None
+        return stream, rows, [self._column(name, values) for name, values in chosen.items()] + columns
+
+    def _column(self, name: str, given: Any) -> Column:
+        import numpy as np
+
+        values, missing, levels = (given, None, None) if type(given) is np.ndarray else _unwrap(given)
+        if values.ndim != 1:
+            raise DataError(f'column "{name}" has the shape {values.shape}; give each column as a flat array')
+        kind = values.dtype.kind
+        if kind in "OUST":
+            values, missing = _from_objects(values, missing)
+        elif kind not in "fiub":
+            values = "dates, times or durations" if kind in "mM" else f"values of type {values.dtype}"
+        elif values.itemsize > 8 or not values.dtype.isnative:
+            values = values.astype(np.float64 if kind == "f" else values.dtype.newbyteorder("="))
+        elif len(values) <= _COPIED_ROWS:
+            values = values.copy()
+        else:
+            sample = values[:: len(values) // _WATCHED_VALUES]
+            self._watched.append((name, sample, sample.tobytes()))
+        return name, values, missing, levels, given  # while a pandas Series lives, writes to its frame make a copy
+
+
+def _common_length(columns: dict[str, Any]) -> int:
+    first, rows = "", -1
+    for name, values in columns.items():
+        try:
+            length = len(values)
+        except TypeError:
+            raise DataError(f'column "{name}" is a single value; give one for each row') from None
+        if rows < 0:
+            first, rows = name, length
+        elif length != rows:
+            raise DataError(f'column "{name}" has {length} rows and "{first}" has {rows}; make them equally long')
+    return max(rows, 0)
+
+
+def _is_arrow(values: Any) -> bool:
+    if hasattr(values, "flags") and not hasattr(values, "array"):
+        return False  # NumPy's
+    if _is(values, "pandas", "Series"):
+        return _is(values.array, "pandas.arrays", "ArrowExtensionArray")
+    return hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__")
+
+
+def _to_arrow(columns: dict[str, Any]) -> object:
+    import pyarrow as pa
+
+    def convert(name: str, values: Any) -> Any:
+        try:
+            if hasattr(values, "__arrow_c_stream__") and not _is(values, "pandas", "Series"):
+                return pa.chunked_array(values)
+            return pa.array(
+                values, from_pandas=True if _is(values, "pandas", "Series") and values.dtype == object else None
+            )
+        except pa.ArrowException as reason:
+            raise DataError(f'column "{name}" is not of one type: {reason}') from None
+
+    return pa.table({name: convert(name, values) for name, values in columns.items()}).__arrow_c_stream__()
+
+
+def _level(value: Any) -> str:
+    if isinstance(value, bool):
+        return "TRUE" if value else "FALSE"
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _unwrap(given: Any) -> tuple[Any, Any, list[str] | None]:
+    """The NumPy array inside a column, the mask of its missing values, and its levels."""
+    import numpy as np
+
+    if _is(given, "numpy.ma", "MaskedArray"):
+        return given.data, np.array(np.ma.getmaskarray(given)), None
+    if isinstance(given, list | tuple):
+        return np.array(given, dtype=object), None, None
+    values = given.array if _is(given, "pandas", "Series") or _is(given, "pandas", "Index") else given
+    if _is(values, "pandas", "Categorical"):
+        return values.codes, None, [_level(level) for level in values.categories.tolist()]
+    if _is(values, "pandas.api.extensions", "ExtensionArray") and values.dtype.kind in "fiub":
+        if not isinstance(getattr(given, "dtype", None), np.dtype):
+            return values.to_numpy(values.dtype.numpy_dtype, na_value=0), np.array(values.isna()), None
+    elif getattr(getattr(values, "dtype", None), "kind", "") == "M":
+        return np.empty(len(values), "M8[s]"), None, None  # with a time zone, NumPy would make objects of them
+    return np.asarray(values), None, None
+
+
+def _from_objects(array: Any, masked: Any) -> tuple[Any, Any]:
+    """Text as a list; numbers or truth values as an array and a mask."""
+    from numbers import Number
+
+    import numpy as np
+
+    items = (array.astype(str) if array.dtype.kind == "S" else array).tolist()
+    if masked is None and set(map(type, items)) <= {str, type(None)} and any(items):
+        return items, None
+    absent = getattr(sys.modules.get("pandas"), "NA", None)
+    missing = np.array([item is None or item is absent or item != item for item in items], dtype=bool)
+    if masked is not None:
+        missing |= masked
+    present = array[~missing]
+    types = set(map(type, present.tolist()))
+    if (
+        types
+        and all(issubclass(kind, str | bytes) for kind in types)
+        and (bytes not in types or array.dtype.kind == "S")
+    ):
+        return [None if gap else item for item, gap in zip(items, missing.tolist(), strict=True)], None
+    if all(issubclass(kind, Number | np.bool_) and not issubclass(kind, complex) for kind in types):
+        values = np.zeros(len(items), bool if types and types <= {bool, np.bool_} else np.float64)
+        values[~missing] = present
+        return values, missing
+    return "values of type " + " and ".join(sorted(kind.__name__ for kind in types)), None
+
+
+def _from_polars(frame: Any, is_wanted: Callable[[str], bool]) -> tuple[Any, list[str]]:
+    import polars as pl
+
+    names = frame.collect_schema().names()
+    chosen = [name for name in names if is_wanted(name)] or names[:1]
+    frame = (
+        frame.select(pl.nth([names.index(name) for name in chosen])).collect()
+        if isinstance(frame, pl.LazyFrame)
+        else frame[chosen]
+    )
+    # A Categorical sorts by its text, whatever order its dictionary happens to be in.
+    for name, dtype in frame.schema.items():
+        if dtype == pl.Categorical:
+            levels = frame[name].drop_nulls().unique().cast(pl.String).sort()
+            frame = frame.with_columns(frame[name].cast(pl.Enum(levels)))
+    return frame, [name for name in names if name not in chosen]
+
+
+def _from_parquet(paths: list[str], is_wanted: Callable[[str], bool]) -> tuple[Any, list[str]]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    if not _are_parquet(paths):
+        raise TypeError("a part of the data must be in memory or a Parquet file; read it first")
+    try:
+        dataset = pq.ParquetDataset(paths if len(paths) > 1 else paths[0])
+        index = (dataset.schema.pandas_metadata or {}).get("index_columns", [])
+        names = [name for name in dataset.schema.names if not (name in index and name.startswith("__index_level_"))]
+        chosen = [name for name in names if is_wanted(name)]
+        return dataset.read(columns=chosen), [name for name in names if name not in chosen]
+    except OSError as reason:
+        raise FileError(f'cannot read "{paths[0]}": {reason}') from None
+    except pa.ArrowException as reason:
+        raise DataError(str(reason)) from None

@@ -1,0 +1,152 @@
+"""Distribution functions on arrays."""
+
+from __future__ import annotations
+
+from _thread import allocate_lock
+from typing import TYPE_CHECKING, Any
+
+from . import _core
+from ._errors import ArgumentError
+from ._options import Value, positional, take_how, text_of, texts_of
+from ._result import Result
+from ._run import run
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+    Array = NDArray[np.float64]
+
+_TEXT_OPTIONS = ("at", "given", "margin", "map", "shift")
+_NOT_POINTWISE = ("sample", "moments", "cf", "whiten", "quadratic")
+
+
+class Distribution:
+    """A distribution, written as for dist(), whose functions take and give arrays.
+
+    ``Distribution("gamma(2, rate = 3)").cdf(x)``. The keywords are those of dist(). A scalar gives a scalar; in several
+    dimensions, the last axis holds a point.
+    """
+
+    def __init__(self, text: str, **options: Value) -> None:
+        self._text, self._options = text, dict(options)
+        keywords: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+        self._how = take_how(keywords)
+        keywords |= {name: text_of(keywords[name]) for name in _TEXT_OPTIONS if name in keywords}
+        if "let" in keywords:
+            keywords["let"] = texts_of(keywords["let"])
+        self._law, self.dimension = _core.dist_new(self._how, text, **keywords)
+        self._lock = allocate_lock()  # the library's object is for one thread at a time
+
+    def evaluate(self, function: str, x: ArrayLike) -> Array:
+        """Any pointwise function of dist() by name, such as "hazard", "logmgf" or "moment"."""
+        import numpy as np
+
+        points = np.asarray(x, dtype=np.float64, order="C")
+        if self.dimension > 1 and points.shape[-1:] != (self.dimension,):
+            raise ArgumentError(f"x has the shape {points.shape}; its last axis must have length {self.dimension}")
+        out = np.empty(points.shape[:-1] if self.dimension > 1 else points.shape)
+        with self._lock:
+            _core.dist_evaluate(self._how, self._law, function, out.size, points, out)
+        return out[()]
+
+    def pdf(self, x: ArrayLike) -> Array:
+        """The density, or the probability of each value."""
+        return self.evaluate("pdf", x)
+
+    def logpdf(self, x: ArrayLike) -> Array:
+        """The logarithm of pdf(), accurate where that underflows."""
+        return self.evaluate("logpdf", x)
+
+    def cdf(self, x: ArrayLike) -> Array:
+        """P(X <= x)."""
+        return self.evaluate("cdf", x)
+
+    def sf(self, x: ArrayLike) -> Array:
+        """P(X > x), accurate where 1 - cdf() cancels."""
+        return self.evaluate("sf", x)
+
+    def logcdf(self, x: ArrayLike) -> Array:
+        """The logarithm of cdf()."""
+        return self.evaluate("logcdf", x)
+
+    def logsf(self, x: ArrayLike) -> Array:
+        """The logarithm of sf()."""
+        return self.evaluate("logsf", x)
+
+    def quantile(self, p: ArrayLike) -> Array:
+        """The least x with cdf(x) >= p."""
+        return self.evaluate("quantile", p)
+
+    def isf(self, p: ArrayLike) -> Array:
+        """The least x with sf(x) <= p."""
+        return self.evaluate("isf", p)
+
+    def mgf(self, t: ArrayLike) -> Array:
+        """The moment generating function."""
+        return self.evaluate("mgf", t)
+
+    def moments(self) -> Result:
+        """The mean, the variance and the higher moments."""
+        return Values(self._text, "moments", None, dict(self._options))
+
+    def sample(self, n: int, seed: int = 0) -> Array:
+        """`n` draws. A seed gives the same ones on any number of threads."""
+        import numpy as np
+
+        out = np.empty((n, self.dimension) if self.dimension > 1 else n)
+        with self._lock:
+            _core.dist_sample(self._how, self._law, seed, n, out)
+        return out
+
+    def method(self, function: str) -> str:
+        """How a function is computed: "exact", "numeric" or "simulated"."""
+        with self._lock:
+            return _core.dist_method(self._law, function)
+
+    def __repr__(self) -> str:
+        return f"Distribution({', '.join([repr(self._text), *(f'{k}={v!r}' for k, v in self._options.items())])})"
+
+    def __getstate__(self) -> tuple[str, dict[str, Value]]:
+        return self._text, self._options
+
+    def __setstate__(self, state: tuple[str, dict[str, Value]]) -> None:
+        Distribution.__init__(self, state[0], **state[1])
+
+
+class Values(Result):
+    """The result of dist(). numpy.asarray() gives its values, and float() the only one."""
+
+    _array: Array | None = None
+
+    def __init__(self, distribution: str, function: str, x: Any, options: dict[str, Any]) -> None:
+        super().__init__(None)
+        self._call = (distribution, function, x, options)
+        on_array = getattr(x, "ndim", 0) > 0 and function not in _NOT_POINTWISE
+        if on_array and not options.keys() & {"report", "plots"}:
+            import numpy as np
+
+            # The values of an array come at once, and the report only if it is read.
+            self._call = (distribution, function, np.array(x, dtype=np.float64), options)
+            self._array = Distribution(distribution, **options).evaluate(function, self._call[2])
+        else:
+            self._current_report(plots=False)
+
+    def _current_report(self, plots: bool) -> _core.Report:
+        if self._report is None and not self._rendered:
+            distribution, function, x, options = self._call
+            points = x.tolist() if hasattr(x, "tolist") else x
+            if isinstance(points, list | tuple | range):
+                points = [text_of(point) for point in points]
+            self._report = run("dist", None, positional("dist", distribution, function, points) | options)._report
+        return super()._current_report(plots)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        import numpy as np
+
+        if self._array is None:
+            self._array = np.array([row["value"] for row in self["values"]], dtype=np.float64)
+        return np.array(self._array, dtype=dtype) if copy else np.asarray(self._array, dtype=dtype)
+
+    def __float__(self) -> float:
+        return float(self.__array__().item())

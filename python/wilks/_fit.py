@@ -1,0 +1,275 @@
+"""A fitted model."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+from . import _core
+from ._data import Data, Source, files_of, is_dask
+from ._errors import ArgumentError
+from ._options import How, Path, Value, inference_keywords
+from ._result import Result, write
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    Array = NDArray[np.float64]
+
+_STATUSES = ("ok", "boundary", "no_mle", "not_converged")
+_PREDICTIONS = ("fit", "std_error", "conf_low", "conf_high", "pred_low", "pred_high")
+_INHERITED = ("level", "vcov", "seed", "replicates", "bootstrap", "interval")
+
+
+class Fit(Result):
+    """A fitted model, as lm(), glm(), nls() and fit() return it.
+
+    The keys of the command's JSON are attributes: ``fit.aic``, ``fit.n``, ``fit.deviance``. The methods take the
+    command's inference options as keywords; by default they use the `level`, `vcov` and `seed` that the fit was given.
+
+    A fit borrows long arrays rather than copy them, so leave them unchanged while it is in use. A pickled or loaded fit
+    holds no rows: it predicts, can be compared, and gives Wald tests and intervals.
+    """
+
+    def __init__(
+        self,
+        report: _core.Report | None,
+        model: _core.Model | None,
+        how: How = (0, None),
+        asked: dict[str, Any] | None = None,
+        source: Source | None = None,
+    ) -> None:
+        super().__init__(report)
+        self._handle = model
+        self._how = how
+        self._asked = asked or {}  # the inference options of the call
+        self._source = source
+        self._plotted: _core.Report | None = None
+        self._refit: Callable[[dict[str, Any]], Fit] | None = None  # of a fit whose rows are on a cluster
+
+    @property
+    def _model(self) -> _core.Model:
+        if self._handle is None:
+            raise ArgumentError("with `by` there is one fit for each group; read them from .groups or .to_frame()")
+        return self._handle
+
+    def _model_with_rows(self) -> _core.Model:
+        if self._source is not None:
+            self._source.check_unchanged()
+        return self._model
+
+    def _infer(self, options: Mapping[str, Any], whole: bool = False, plots: bool = False) -> _core.Report:
+        if self._refit is not None:
+            return self._refit(dict(options))._current_report(plots=False)
+        return _core.infer(self._how, self._model_with_rows(), whole, plots=plots, **inference_keywords(options))
+
+    def _inherited(self, *more: str) -> dict[str, Any]:
+        return {name: self._asked[name] for name in (*_INHERITED, *more) if name in self._asked}
+
+    def _current_report(self, plots: bool) -> _core.Report:
+        if plots and self._plotted is None and self._handle is not None and _core.rows(self._handle) and self._local:
+            self._plotted = self._infer(self._asked, whole=True, plots=True)
+        if self._plotted is not None and (plots or self._report is None):
+            return self._plotted
+        if self._report is None and not self._rendered:
+            self._report = self._infer(self._asked, whole=True)
+        return super()._current_report(plots)
+
+    _local = True  # false when the rows are in parts elsewhere
+
+    @cached_property
+    def _estimates(self) -> tuple[list[str], list[float], list[float], float]:
+        return _core.estimates(self._model)
+
+    @property
+    def status(self) -> str:
+        """One of "ok", "boundary", "no_mle" and "not_converged"."""
+        return _STATUSES[_core.outcome(self._model)]
+
+    @property
+    def terms(self) -> list[str]:
+        """The names of the coefficients, in order."""
+        return list(self._estimates[0])
+
+    @property
+    def coef(self) -> dict[str, float]:
+        """The estimates by term. An aliased term's is NaN."""
+        return dict(zip(*self._estimates[:2], strict=True))
+
+    @property
+    def se(self) -> dict[str, float]:
+        """The standard errors by term, of the kind that the `vcov` option chose; NaN where there is none."""
+        if self._report is not None or self._rendered:
+            return {row["term"]: _number(row["std_error"]) for row in self["coefficients"]}
+        return dict(zip(self._estimates[0], self._estimates[2], strict=True))
+
+    @property
+    def loglik(self) -> float:
+        """The maximised log-likelihood; NaN for a quasi-likelihood."""
+        return self._estimates[3]
+
+    @cached_property
+    def vcov(self) -> Array:
+        """The covariance of the estimates, in the order of `terms`, of the kind that the `vcov` option chose."""
+        return self.covariance(self._asked.get("vcov"))
+
+    def covariance(self, kind: str | None = None) -> Array:
+        """The covariance of one kind: "model", "hc0" to "hc3", or "cluster:COLUMN"."""
+        import numpy as np
+
+        out = np.empty((len(self._estimates[0]),) * 2)
+        _core.covariance(self._how, self._model_with_rows() if kind else self._model, kind, out)
+        return out
+
+    def confint(
+        self, method: str | None = None, level: float | None = None, **options: Value
+    ) -> dict[str, tuple[float, float]]:
+        """The interval of each term, by the `method` "wald", "profile" or "bootstrap"."""
+        chosen = {name: value for name, value in {"ci": method, "level": level, **options}.items() if value is not None}
+        same = chosen.items() <= self._asked.items()
+        result = self if same else Result(self._infer(self._inherited("ci") | chosen, whole=True))
+        return {row["term"]: (_number(row["conf_low"]), _number(row["conf_high"])) for row in result["coefficients"]}
+
+    def test(self, *hypotheses: str, **options: Value) -> Result:
+        """Tests each joint hypothesis, linear or not, such as "x1 = x2, x3 = 0". The rows are in `.tests`."""
+        if not hypotheses:
+            raise ArgumentError('test() needs a hypothesis, such as "x = 0"')
+        return Result(self._infer(self._inherited() | options | {"test": hypotheses}))
+
+    def derive(self, *quantities: str, **options: Value) -> Result:
+        """Estimates functions of the coefficients, such as "ed50 = -(Intercept)/dose". The rows are in `.derived`."""
+        if not quantities:
+            raise ArgumentError('derive() needs a quantity, such as "ratio = a / b"')
+        return Result(self._infer(self._inherited("ci") | options | {"derive": quantities}))
+
+    def anova(self, **options: Value) -> Result:
+        """Tests the terms, in sequence and each given the others."""
+        return Result(self._infer(self._inherited() | options | {"anova": True}))
+
+    def diagnostics(self) -> Result:
+        """Variance inflation, and the most influential rows."""
+        return Result(self._infer({"diagnostics": True}))
+
+    def summary(self, **options: Value) -> Result:
+        """The whole report again under other inference options, such as ``vcov="hc3"`` or ``exp=True``."""
+        return Result(self._infer(self._asked | options, whole=True)) if options else self
+
+    def constrain(self, equations: str) -> Fit:
+        """The same model, fitted under equations such as "x1 + x2 = 1"."""
+        if self._refit is not None:
+            return self._refit(self._inherited() | {"constrain": equations})
+        model = _core.constrain(self._how, self._model_with_rows(), equations)
+        return warned(Fit(None, model, self._how, self._inherited(), self._source), 2)
+
+    def _per_row(self, kind: str, seed: int = 0) -> Array:
+        import numpy as np
+
+        out = np.empty(_core.rows(self._model))
+        _core.diagnose(self._how, self._model_with_rows(), kind, seed, out)
+        return out
+
+    def fitted(self) -> Array:
+        """The fitted mean of each row of the data; NaN for a row that was left out."""
+        return self._per_row("fitted")
+
+    def residuals(self, kind: str = "response", *, seed: int = 0) -> Array:
+        """Each row's "response", "pearson", "deviance", "standardized" or "quantile" residual."""
+        return self._per_row(kind, seed)
+
+    def leverage(self) -> Array:
+        """Each row's leverage: the diagonal of the hat matrix."""
+        return self._per_row("leverage")
+
+    def cooks_distance(self) -> Array:
+        """Each row's Cook's distance."""
+        return self._per_row("cook")
+
+    @overload
+    def predict(self, data: Data | None = None, *, link: bool = False) -> Array: ...
+
+    @overload
+    def predict(
+        self,
+        data: Data,
+        *,
+        interval: Literal["confidence", "prediction"],
+        level: float | None = None,
+        link: bool = False,
+    ) -> dict[str, Array]: ...
+
+    def predict(
+        self, data: Data | None = None, *, interval: str | None = None, level: float | None = None, link: bool = False
+    ) -> Any:
+        """The mean response for each row of `data`, or with `link` the linear predictor; NaN where a value is missing.
+
+        With `interval`, a dict of the arrays fit, std_error, conf_low and conf_high; "prediction" adds pred_low and
+        pred_high, for a new observation. A Dask DataFrame gives a lazy Series or DataFrame.
+        """
+        import numpy as np
+
+        count = {None: 1, "confidence": 4, "prediction": 6}.get(interval)
+        if count is None:
+            raise ArgumentError(f'interval is "{interval}"; give "confidence" or "prediction"')
+        if level is not None and not 0 < level < 1:
+            raise ArgumentError(f"level is {level}; give a number between 0 and 1")
+        if data is None:
+            if interval:
+                raise ArgumentError("intervals are for new data; give the rows to predict")
+            return self._per_row("predictor" if link else "fitted")
+        if is_dask(data):
+            from ._dask import predict
+
+            return predict(self, data, _PREDICTIONS[:count], {"interval": interval, "level": level, "link": link})
+
+        def allocate(rows: int) -> list[Array | None]:
+            return [np.empty(rows) if i < count else None for i in range(len(_PREDICTIONS))]
+
+        level = level or self._asked.get("level", 0)
+        arrays = _core.predict(self._how, self._model, files_of(data), Source(data), level, link, allocate)
+        return dict(zip(_PREDICTIONS[:count], arrays, strict=False)) if interval else arrays[0]
+
+    def save(self, path: Path) -> None:
+        """Stores the fit, without its rows, for load() and the predict and compare commands."""
+        write(path, _core.dump(self._how, self._model_with_rows()))
+
+    def __getstate__(self) -> dict[str, Any]:
+        saved = None if self._handle is None else _core.dump(self._how, self._model_with_rows())
+        return {"result": super().__getstate__(), "saved": saved, "asked": self._asked}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Fit.__init__(self, None, state["saved"] and _core.parse(state["saved"]), asked=state["asked"])
+        self.__dict__.update(state["result"])
+
+
+def _number(value: float | None) -> float:
+    return math.nan if value is None else value
+
+
+def _verdict(fields: Mapping[str, Any]) -> str:
+    if fields["status"] == "no_mle":
+        return "no maximum likelihood estimate exists; diverging: " + ", ".join(fields.get("diverging", ()))
+    if fields["status"] == "boundary":
+        return "the maximum is on the boundary of the parameter space"
+    return str(fields.get("error", "the fit did not converge, so its estimates are not to be trusted"))
+
+
+def warned(fit: Fit, depth: int) -> Fit:
+    """Warns, at the caller `depth` frames up, unless the status is "ok"."""
+    if fit._handle is not None:
+        if not _core.outcome(fit._handle):
+            return fit
+        message = f'status "{fit.status}": {_verdict(fit._values())}'
+    else:
+        bad = [group for group in fit["groups"] if group["status"] != "ok"]
+        if not bad:
+            return fit
+        message = f'{len(bad)} of the groups are not "ok"; in group {bad[0]["group"]}, {_verdict(bad[0])}'
+    import warnings
+
+    from ._errors import FitWarning
+
+    warnings.warn(message, FitWarning, stacklevel=depth + 1)
+    return fit

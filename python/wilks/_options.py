@@ -1,0 +1,135 @@
+"""From keywords to the library's settings. The keywords, and their help, come from its option tables."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from . import _core
+from ._errors import ArgumentError
+
+Path: TypeAlias = "str | os.PathLike[str]"
+Value: TypeAlias = "Path | float | bool | Mapping[str, Any] | Iterable[Any] | None"
+Settings: TypeAlias = "list[tuple[str, str | None]]"
+How: TypeAlias = "tuple[int, str | None]"
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class Option(NamedTuple):
+    name: str
+    placeholder: str | None  # None for a flag
+    help: str
+    repeats: bool
+    positional: bool
+    group: str | None
+
+
+@cache
+def options_of(command: str) -> dict[str, Option]:
+    """A command's options by keyword."""
+    return {row[0].replace("-", "_"): Option._make(row) for row in _core.options(command)}
+
+
+def text_of(value: Any) -> str:
+    """Spells a value as on the command line: a dict as "a=1,b=2", a list as "1,2" and a matrix as "1,2;3,4"."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, Mapping):
+        return ",".join(f"{name}={text_of(item)}" for name, item in value.items())
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if not isinstance(value, Iterable):
+        return str(value)
+    items = [text_of(item) for item in value]
+    return (";" if any("," in item for item in items) else ",").join(items)
+
+
+def texts_of(value: Any) -> list[str]:
+    """The values of an option that may be repeated."""
+    if isinstance(value, str | Mapping) or not isinstance(value, Iterable) or getattr(value, "ndim", 1) != 1:
+        return [text_of(value)]
+    items = list(value)
+    is_matrix = any(isinstance(item, list | tuple) for item in items)
+    return [text_of(items)] if is_matrix else [text_of(item) for item in items]
+
+
+def settings_of(command: str, keywords: Mapping[str, Any]) -> Settings:
+    """The library checks the settings, so an unknown keyword is passed on for it to name the nearest."""
+    known = options_of(command)
+    settings: Settings = []
+    for keyword, value in keywords.items():
+        if value is None or value is False:
+            continue
+        option = known.get(keyword)
+        if option is None:
+            settings.append((keyword, None))
+        elif option.repeats:
+            settings += [(option.name, text) for text in _repeated(keyword, value)]
+        else:
+            settings.append((option.name, None if value is True else text_of(value)))
+    return settings
+
+
+def _repeated(keyword: str, value: Any) -> list[str]:
+    if keyword == "derive" and isinstance(value, Mapping):
+        return [f"{name} = {expression}" for name, expression in value.items()]
+    return texts_of(value)
+
+
+def positional(command: str, *values: Any) -> dict[str, Any]:
+    """Names the leading arguments. The last positional option may take several."""
+    names = [keyword for keyword, option in options_of(command).items() if option.positional and keyword != "file"]
+    return dict(zip(names, values, strict=False))
+
+
+def take_how(keywords: dict[str, Any]) -> How:
+    """Removes and returns the keywords that say how work is run."""
+    threads = keywords.pop("threads", None)
+    if threads is not None and threads < 1:
+        raise ArgumentError(f"threads is {threads}; give a whole number from 1")
+    return threads or 0, keywords.pop("kernels", None)
+
+
+_SHARED_HELP = """
+    threads: use at most this many threads; never changes a result
+    kernels: "baseline", "avx2" or "avx512"; by default the best that the processor has
+    plots: compute the plots now (the default in a notebook)
+    report: also write a self-contained HTML page, with plots, to this path
+"""
+
+
+def documented(function: _Function) -> _Function:
+    """Appends the options of the command of the same name to a function's docstring."""
+    lines = [
+        f"    {keyword}{'=True' if option.placeholder is None else f' ({option.placeholder})'}: {option.help}"
+        for keyword, option in options_of(function.__name__).items()
+        if not option.positional
+    ]
+    prose = (function.__doc__ or "").replace("\n    ", "\n").rstrip()
+    function.__doc__ = "\n".join([prose, "", "Keywords:", *lines]) + _SHARED_HELP
+    return function
+
+
+@cache
+def inference_names() -> frozenset[str]:
+    """The keywords that shape a fit's report and leave the fit itself alone."""
+    return frozenset(keyword for keyword, option in options_of("lm").items() if option.group == "Inference")
+
+
+def inference_keywords(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Keywords as _core.infer takes them."""
+    chosen = {name: value for name, value in keywords.items() if value is not None and name != "residuals"}
+    if unknown := chosen.keys() - inference_names():
+        raise ArgumentError(
+            f'"{min(unknown)}" is not an inference option; they are {", ".join(sorted(inference_names()))}'
+        )
+    if not 0 < chosen.get("level", 0.5) < 1:
+        raise ArgumentError(f"level is {chosen['level']}; give a number between 0 and 1")
+    if chosen.get("replicates", 1) < 1:
+        raise ArgumentError(f"replicates is {chosen['replicates']}; give a whole number from 1")
+    return chosen | {name: _repeated(name, chosen[name]) for name in ("test", "derive") if name in chosen}

@@ -1,0 +1,62 @@
+"""Running a command on the caller's data."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import _core
+from ._data import Source, files_of, is_dask
+from ._errors import ArgumentError
+from ._fit import Fit, warned
+from ._options import inference_names, settings_of, take_how
+from ._result import Result, in_notebook
+
+
+def _source(data: Any, keywords: dict[str, Any]) -> Source | None:
+    """Moves paths into the keywords. Weights given as an array become a column."""
+    extra = {}
+    for keyword in ("weights", "freq"):
+        if keyword in keywords and not isinstance(keywords[keyword], str | None):
+            extra[f"({keyword})"], keywords[keyword] = keywords[keyword], f"({keyword})"
+    if data is None:
+        return None
+    if files := files_of(data):
+        if extra:
+            raise ArgumentError("with a file, give weights and freq as the names of its columns")
+        keywords["file"] = files
+        return None
+    return Source(data, extra)
+
+
+def run(command: str, data: Any, keywords: dict[str, Any]) -> Result:
+    """Runs a command that makes no fit."""
+    if is_dask(data):
+        raise ArgumentError(f"{command} takes data on one machine; call .compute() on the Dask DataFrame")
+    how, page, plots = take_how(keywords), keywords.pop("report", None), keywords.pop("plots", None)
+    source = _source(data, keywords)
+    plots = page is not None or (in_notebook() if plots is None else bool(plots))
+    result = Result(_core.run(how, command, settings_of(command, keywords), source, plots, False)[0])
+    if page is not None:
+        result.to_html(page)
+    return result
+
+
+def run_fit(command: str, data: Any, keywords: dict[str, Any]) -> Fit:
+    """Runs a fitting command. Unless an option needs the report now, it is made when first read."""
+    how, page, plots = take_how(keywords), keywords.pop("report", None), keywords.pop("plots", None)
+    if is_dask(data):
+        from ._dask import fit_on_cluster
+
+        fit = fit_on_cluster(how, command, data, keywords)
+    else:
+        source = _source(data, keywords)
+        asked = {name: keywords[name] for name in inference_names().intersection(keywords) if keywords[name]}
+        lazy = not (asked or keywords.get("by") or keywords.get("save"))
+        plots = page is not None or bool(in_notebook() and keywords.get("by") if plots is None else plots)
+        report, model = _core.run(how, command, settings_of(command, keywords), source, plots, lazy and not plots)
+        fit = Fit(report, model, how, asked, source)
+        if plots:
+            fit._plotted = report
+    if page is not None:
+        fit.to_html(page)
+    return warned(fit, 3)
