@@ -1,3 +1,4 @@
+#define NDEBUG /* fast_float asserts, and the library must never abort */
 #include "base/text.h"
 
 #include <fast_float/fast_float.h>

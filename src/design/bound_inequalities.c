@@ -48,6 +48,14 @@ static wk_bounded gaussian_tail(wk_deviation d) {
     return plain(exp(-pow(standardized(d), 2) / 2 - WK_LOG_SQRT_2PI) / standardized(d));
 }
 
+/* A search by values leaves the place of a minimum with half its digits; a Newton step on differences restores them. */
+static double polished(wk_function *f, void *user, wk_point least, double h) {
+    const double left = f(least.x - h, user), right = f(least.x + h, user);
+    const double slope = (8 * (right - left) - (f(least.x + 2 * h, user) - f(least.x - 2 * h, user))) / 12;
+    const double step = -slope / (left + right - 2 * least.value);
+    return fabs(step) < 0.01 ? least.x + h * step : least.x;
+}
+
 /* With only a mean and a range, the law on the two ends has the largest mgf (Hoeffding 1963, theorem 1). */
 static double chernoff_exponent(double s, void *user) {
     const wk_deviation *d = user;
@@ -69,7 +77,7 @@ static wk_bounded chernoff(wk_deviation d) {
     }
     if (!isfinite(chernoff_exponent(1e-9 / scale, &d))) return not_applicable;
     const wk_point best = wk_minimize(chernoff_exponent, &d, 0, fmin(d.radius / scale, 0.5) / scale, 0, INFINITY);
-    return (wk_bounded){exp(d.n * best.value), sign_of(d) * best.x};
+    return (wk_bounded){exp(d.n * best.value), sign_of(d) * polished(chernoff_exponent, &d, best, 2e-4 * best.x)};
 }
 
 /* The log of E ((S - origin) / distance)^q, over the positive part. */
@@ -97,7 +105,8 @@ static wk_bounded best_moment(wk_deviation d) {
     const double behind = isfinite(room(d, false)) ? room(d, false) : 0, sign = sign_of(d);
     power p = {d.sum, d.n * (d.known->mean - sign * behind), sign * d.n * (behind + d.radius), 1};
     const wk_point best = wk_minimize(log_moment_ratio, &p, 0, 0.5, -10, 16);
-    return isfinite(best.value) ? (wk_bounded){exp(best.value), exp(best.x)} : not_applicable;
+    return isfinite(best.value) ? (wk_bounded){exp(best.value), exp(polished(log_moment_ratio, &p, best, 1e-3))}
+                                : not_applicable;
 }
 
 static wk_bounded normal_approximation(wk_deviation d) { return plain(wk_normal_cdf(standardized(d), WK_UPPER)); }

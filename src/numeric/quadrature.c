@@ -5,7 +5,6 @@
 #include "numeric/dd.h"
 
 #include <float.h>
-#include <gsl/gsl_integration.h>
 
 enum { MAX_PANELS = 500, DIRECT_TERMS = 4096 };
 
@@ -40,12 +39,51 @@ static double mapped(double u, void *user) {
     return work->f(map.origin + offset, work->user) * fabs(offset + map.step);
 }
 
+/* Half of the 21-point Kronrod rule, with its Gauss rule and the weights that extrapolate to the near and far end. */
+enum { NODES = 11 };
+static const struct {
+    double x, kronrod, gauss, near, far;
+} rule[NODES] = {
+    {0.9956571630258081, 0.011694638867371874, 0, 1.4519157452043354, 0.003159577455741209},
+    {0.9739065285171717, 0.032558162307964725, 0.06667134430868814, -0.704885368800862, -0.009318022917369455},
+    {0.9301574913557082, 0.054755896574351995, 0, 0.42270675752632075, 0.015295591421297048},
+    {0.8650633666889845, 0.07503967481091996, 0.1494513491505806, -0.2973304121440102, -0.02151174352157006},
+    {0.7808177265864169, 0.0931254545836976, 0, 0.22908207321981036, 0.028195322214622166},
+    {0.6794095682990244, 0.10938715880229764, 0.21908636251598204, -0.18449348950793468, -0.035218834383130594},
+    {0.5627571346686047, 0.12349197626206584, 0, 0.15228044438094668, 0.04260645263295047},
+    {0.4333953941292472, 0.13470921731147334, 0.26926671930999635, -0.1280430297573559, -0.05061392739735705},
+    {0.2943928627014602, 0.14277593857706009, 0, 0.10909885309779642, 0.05947261579936957},
+    {0.14887433898163122, 0.14773910490133849, 0.29552422471475287, -0.0936192483448126, -0.06935636207363793},
+    {0.0, 0.1494455540029169, 0, 0.08057700589485046, 0.08057700589485046},
+};
+
+/* A kink or a jump beyond the outermost node escapes both rules, but not a look at the end itself. */
+static double hidden_error(integration *work, double end, double extrapolated) {
+    const double miss = fabs(mapped(end, work) - extrapolated);
+    return isfinite(miss) ? miss * (1 - rule[0].x) : 0;
+}
+
 static panel measure(integration *work, mapping map, double from, double to) {
-    panel out = {.map = map, .from = from, .to = to};
-    double spread;
+    const double half = (to - from) / 2, middle = from + half;
+    double kronrod = 0, gauss = 0, mass = 0, at_from = 0, at_to = 0;
     work->map = map;
-    gsl_integration_qk21(&(gsl_function){mapped, work}, from, to, &out.value, &out.error, &out.mass, &spread);
-    return out;
+    for (int i = 0; i < NODES; i++) {
+        const double left = mapped(middle - half * rule[i].x, work);
+        const double right = rule[i].x > 0 ? mapped(middle + half * rule[i].x, work) : 0;
+        kronrod += rule[i].kronrod * (left + right);
+        gauss += rule[i].gauss * (left + right);
+        mass += rule[i].kronrod * (fabs(left) + fabs(right));
+        at_from += rule[i].near * left + rule[i].far * right;
+        at_to += rule[i].near * right + rule[i].far * left;
+    }
+    /* The gap is the Gauss rule's error. Once it is small the Kronrod rule's is far smaller, as QUADPACK reckons. */
+    const double gap = fabs(kronrod - gauss), error = gap * fmin(1, 1e5 * sqrt(gap / mass));
+    return (panel){map,
+                   from,
+                   to,
+                   half * kronrod,
+                   half * (error + hidden_error(work, from, at_from) + hidden_error(work, to, at_to)),
+                   half * mass};
 }
 
 /* Lays panels of growing length from 0 to `last`. When the range is `open` beyond it, stops once they no longer

@@ -49,6 +49,18 @@ static void integrals_and_sums_need_no_hint(void **state) {
     }
 }
 
+static double step_up(double x, void *user) { return x > A ? 2 : 1; }
+
+static void a_jump_is_found_wherever_it_is(void **state) {
+    (void)state;
+    uint64_t seed = 1;
+    for (int i = 0; i < 500; i++) {
+        double place = draw_uniform(&seed);
+        assert_close("step", wk_integrate(step_up, &place, (wk_range){0, 1, 0.5, .scale = 0.3}).value, 2 - place,
+                     1e-11);
+    }
+}
+
 static void failure_is_reported(void **state) {
     (void)state;
     assert_false(wk_integrate(power, (double[]){0, -1}, (wk_range){.lower = 0, .upper = 1}).converged);
@@ -76,6 +88,7 @@ static void roots_and_minima_are_found_on_any_scale(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(integrals_and_sums_need_no_hint),
+        cmocka_unit_test(a_jump_is_found_wherever_it_is),
         cmocka_unit_test(failure_is_reported),
         cmocka_unit_test(roots_and_minima_are_found_on_any_scale),
     };
