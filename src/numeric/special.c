@@ -37,6 +37,11 @@ void gsl_error(const char *reason, const char *file, int line, int gsl_errno) {
     (void)reason, (void)file, (void)line, (void)gsl_errno;
 }
 
+/* So does its BLAS, on dimensions that we never pass. */
+void cblas_xerbla(int position, const char *routine, const char *format, ...) {
+    (void)position, (void)routine, (void)format;
+}
+
 double wk_lgamma(double x) {
     int sign;
     return lgamma_r(x, &sign);
