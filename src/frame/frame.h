@@ -6,6 +6,7 @@
 #ifndef WK_FRAME_FRAME_H
 #define WK_FRAME_FRAME_H
 
+#include "base/buffer.h"
 #include "base/fold.h"
 #include "base/report.h"
 #include "table/table.h"
@@ -107,6 +108,13 @@ void wk_frame_free(wk_frame *frame);
 
 wilks_status wk_frame_fold(const wilks_context *ctx, const wk_frame *frame, const wk_pass *pass, void *total,
                            wilks_error *error);
+
+/* Appends pointer-free records about a chunk's rows, such as the rows themselves. */
+typedef void wk_rows_collector(const void *job, const wk_rows *rows, wk_buffer *out);
+
+/* A pass whose result has no fixed size: the records, in row order. The caller frees `out->bytes`, even on failure. */
+wilks_status wk_frame_collect(const wilks_context *ctx, const wk_frame *frame, size_t thinning,
+                              wk_rows_collector *collect, const void *job, wk_buffer *out, wilks_error *error);
 
 /* The same variables, levels and constants on another table, such as a resample. It may have no usable row. `frame`'s
  * expressions must outlive it. To leave out the response or the weights, use wk_frame_request.frozen. */
