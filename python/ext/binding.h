@@ -62,6 +62,9 @@ PyObject *wrap_fit(wilks_fit *fit, PyObject *held);
 PyObject *wrap_result(wilks_result result, PyObject *held);
 
 /* Converters for the "O&" format. */
+int flag_from(PyObject *object, void *out);  /* bool */
+int count_from(PyObject *object, void *out); /* size_t */
+int seed_from(PyObject *object, void *out);  /* uint64_t */
 int report_from(PyObject *capsule, void *out);
 int fit_from(PyObject *capsule, void *out);
 

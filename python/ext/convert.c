@@ -114,6 +114,26 @@ PyObject *wrap_result(wilks_result result, PyObject *held) {
     return Py_BuildValue("NN", wrap_report(result.report), wrap_fit(result.fit, held));
 }
 
+int flag_from(PyObject *object, void *out) {
+    const int truth = PyObject_IsTrue(object);
+    *(bool *)out = truth > 0;
+    return truth >= 0;
+}
+
+int seed_from(PyObject *object, void *out) {
+    PyObject *whole = PyNumber_Index(object);
+    if (whole) *(uint64_t *)out = PyLong_AsUnsignedLongLong(whole);
+    Py_XDECREF(whole);
+    return !PyErr_Occurred();
+}
+
+int count_from(PyObject *object, void *out) {
+    uint64_t count = 0;
+    const int ok = seed_from(object, &count);
+    *(size_t *)out = count;
+    return ok;
+}
+
 int report_from(PyObject *capsule, void *out) {
     return (*(wilks_report **)out = PyCapsule_GetPointer(capsule, REPORT)) != NULL;
 }

@@ -18,17 +18,12 @@ static PyObject *dist_new(PyObject *Py_UNUSED(module), PyObject *args, PyObject 
     const char *text;
     wilks_dist_options options = {0};
     PyObject *how, *let = NULL;
-    Py_ssize_t sum = 0, mean = 0, order = 0, of = 0, draws = 0;
-    unsigned long long seed = 0;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "Os|$zOnnnnnKzzzz:Distribution", names, &how, &text, &options.at,
-                                     &let, &sum, &mean, &order, &of, &draws, &seed, &options.given, &options.margin,
-                                     &options.map, &options.shift) ||
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "Os|$zOO&O&O&O&O&O&zzzz:Distribution", names, &how, &text,
+                                     &options.at, &let, count_from, &options.sum, count_from, &options.mean, count_from,
+                                     &options.order, count_from, &options.of, count_from, &options.draws, seed_from,
+                                     &options.seed, &options.given, &options.margin, &options.map, &options.shift) ||
         !PyArg_Parse(how, HOW, HOW_OF(job)))
         return NULL;
-    if ((sum | mean | order | of | draws) < 0)
-        return raise_status(WILKS_ERR_ARGUMENT, &(wilks_error){"a count is negative; give a whole number from 1"});
-    options.sum = (size_t)sum, options.mean = (size_t)mean, options.order = (size_t)order, options.of = (size_t)of;
-    options.draws = (size_t)draws, options.seed = seed;
     wilks_dist *dist;
     if (!texts_from(&job, let, &options.let) || !WORK(job, wilks_dist_new(job.ctx, text, &options, &dist, &job.error)))
         return work_finish(&job, NULL);
@@ -55,10 +50,11 @@ static PyObject *dist_evaluate(PyObject *Py_UNUSED(module), PyObject *args) {
 static PyObject *dist_sample(PyObject *Py_UNUSED(module), PyObject *args) {
     work job = {0};
     wilks_dist *dist;
-    unsigned long long seed;
+    uint64_t seed;
     Py_ssize_t count;
     PyObject *values;
-    if (!PyArg_ParseTuple(args, HOW "O&KnO", HOW_OF(job), dist_from, &dist, &seed, &count, &values)) return NULL;
+    if (!PyArg_ParseTuple(args, HOW "O&O&nO", HOW_OF(job), dist_from, &dist, seed_from, &seed, &count, &values))
+        return NULL;
     double *out = doubles_from(&job, values, (size_t)count * wilks_dist_dimension(dist), PyBUF_WRITABLE);
     const bool ok = out && WORK(job, wilks_dist_sample(job.ctx, dist, seed, (size_t)count, out, &job.error));
     return work_finish(&job, ok ? Py_NewRef(Py_None) : NULL);

@@ -33,31 +33,40 @@ static PyObject *covariance(PyObject *Py_UNUSED(module), PyObject *args) {
 
 /* The keywords are the commands' own. `whole` chooses the command's report over just what the options ask for. */
 static PyObject *infer(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
-    static char *names[] = {"",         "",
-                            "",         "level",
-                            "ci",       "vcov",
-                            "test",     "alternative",
-                            "forms",    "monte_carlo",
-                            "derive",   "anova",
-                            "exp",      "diagnostics",
-                            "plots",    "bootstrap",
-                            "interval", "replicates",
-                            "seed",     NULL};
+    static char *names[] = {"",
+                            "",
+                            "",
+                            "level",
+                            "ci",
+                            "vcov",
+                            "test",
+                            "alternative",
+                            "derive",
+                            "bootstrap",
+                            "interval",
+                            "replicates",
+                            "seed",
+                            "forms",
+                            "monte_carlo",
+                            "anova",
+                            "exp",
+                            "covariance",
+                            "diagnostics",
+                            "plots",
+                            NULL};
     work job = {0};
     const wilks_fit *fit;
     wilks_inference_options asked = {0};
     PyObject *how, *tests = NULL, *derive = NULL;
-    int whole, forms = 0, monte_carlo = 0, anova = 0, exponentiate = 0, diagnostics = 0, plots = 0;
-    Py_ssize_t replicates = 0;
-    unsigned long long seed = 0;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO&p|$dzzOzppOppppzznK:infer", names, &how, fit_from, &fit,
-                                     &whole, &asked.level, &asked.ci, &asked.vcov, &tests, &asked.alternative, &forms,
-                                     &monte_carlo, &derive, &anova, &exponentiate, &diagnostics, &plots,
-                                     &asked.bootstrap, &asked.interval, &replicates, &seed) ||
+    bool whole;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO&O&|$dzzOzOzzO&O&O&O&O&O&O&O&O&:infer", names, &how, fit_from,
+                                     &fit, flag_from, &whole, &asked.level, &asked.ci, &asked.vcov, &tests,
+                                     &asked.alternative, &derive, &asked.bootstrap, &asked.interval, count_from,
+                                     &asked.replicates, seed_from, &asked.seed, flag_from, &asked.forms, flag_from,
+                                     &asked.monte_carlo, flag_from, &asked.anova, flag_from, &asked.exp, flag_from,
+                                     &asked.covariance, flag_from, &asked.diagnostics, flag_from, &asked.plots) ||
         !PyArg_Parse(how, HOW, HOW_OF(job)))
         return NULL;
-    asked.forms = forms, asked.monte_carlo = monte_carlo, asked.anova = anova, asked.exp = exponentiate;
-    asked.diagnostics = diagnostics, asked.plots = plots, asked.replicates = (size_t)replicates, asked.seed = seed;
     wilks_report *report;
     const bool ok = texts_from(&job, tests, &asked.tests) && texts_from(&job, derive, &asked.derive) &&
                     WORK(job, (whole ? wilks_fit_report : wilks_fit_infer)(job.ctx, fit, &asked, &report, &job.error));
@@ -83,9 +92,10 @@ static PyObject *diagnose(PyObject *Py_UNUSED(module), PyObject *args) {
     work job = {0};
     const wilks_fit *fit;
     const char *kind;
-    unsigned long long seed;
+    uint64_t seed;
     PyObject *array;
-    if (!PyArg_ParseTuple(args, HOW "O&sKO", HOW_OF(job), fit_from, &fit, &kind, &seed, &array)) return NULL;
+    if (!PyArg_ParseTuple(args, HOW "O&sO&O", HOW_OF(job), fit_from, &fit, &kind, seed_from, &seed, &array))
+        return NULL;
     double *out = doubles_from(&job, array, wilks_fit_rows(fit), PyBUF_WRITABLE);
     const bool ok = out && WORK(job, wilks_fit_diagnose(job.ctx, fit, kind, seed, out, &job.error));
     return work_finish(&job, ok ? Py_NewRef(Py_None) : NULL);
@@ -118,11 +128,9 @@ static PyObject *predict(PyObject *Py_UNUSED(module), PyObject *args) {
     const wilks_fit *fit;
     PyObject *files, *allocate;
     wilks_predict_options options = {0};
-    int link;
-    if (!PyArg_ParseTuple(args, HOW "O&OOdpO", HOW_OF(job), fit_from, &fit, &files, &job.provider, &options.level,
-                          &link, &allocate))
+    if (!PyArg_ParseTuple(args, HOW "O&OOdO&O", HOW_OF(job), fit_from, &fit, &files, &job.provider, &options.level,
+                          flag_from, &options.link, &allocate))
         return NULL;
-    options.link = link;
     wilks_texts paths;
     wilks_table *table = NULL;
     const bool loaded = texts_from(&job, files, &paths) && WORK(job, load_new_data(&job, fit, paths, &table));

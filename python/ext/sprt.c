@@ -21,16 +21,13 @@ static PyObject *sprt_new(PyObject *Py_UNUSED(module), PyObject *args) {
     work job = {0};
     const char *model;
     wilks_sprt_options options = {0};
-    Py_ssize_t max_n;
-    int calibrate, plots;
     PyObject *lower, *upper;
     double limits[2];
-    unsigned long long seed;
-    if (!PyArg_ParseTuple(args, "sssddnpOOKp", &model, &options.null, &options.alt, &options.alpha, &options.beta,
-                          &max_n, &calibrate, &lower, &upper, &seed, &plots) ||
+    if (!PyArg_ParseTuple(args, "sssddO&O&OOO&O&", &model, &options.null, &options.alt, &options.alpha, &options.beta,
+                          count_from, &options.max_n, flag_from, &options.calibrate, &lower, &upper, seed_from,
+                          &options.seed, flag_from, &options.plots) ||
         !optional_number(lower, &limits[0], &options.lower) || !optional_number(upper, &limits[1], &options.upper))
         return NULL;
-    options.max_n = (size_t)max_n, options.calibrate = calibrate, options.seed = seed, options.plots = plots;
     wilks_sprt *test;
     if (!WORK(job, wilks_sprt_new(job.ctx, model, &options, &test, &job.error))) return NULL;
     PyObject *capsule = PyCapsule_New(test, SPRT, free_sprt);

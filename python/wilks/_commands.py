@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from . import _core
 from ._data import Data
@@ -106,11 +106,16 @@ test.__test__ = False  # type: ignore[attr-defined]  # or pytest would collect i
 
 
 @documented
-def dist(distribution: str, function: str, x: ArrayLike | None = None, **options: Value) -> Values:
+def dist(
+    distribution: str | None = None, function: str = "moments", x: ArrayLike | None = None, **options: Value
+) -> Result:
     """A function of a distribution at the points `x`: ``dist("gamma(2, rate = 3)", "cdf", [0.5, 1])``.
 
-    The result converts with float() and numpy.asarray(). A Distribution gives plain arrays.
+    The result converts with float() and numpy.asarray(). A Distribution gives plain arrays. With no arguments, it
+    lists the built-in distributions.
     """
+    if distribution is None:
+        return run("dist", None, options)
     return Values(distribution, function, x, options)
 
 
@@ -139,6 +144,6 @@ def sprt(model: str, data: Data | None = None, *, null: Point, alt: Point, **opt
 
 
 @documented
-def bound(*arguments: Any, **options: Value) -> Result:
-    """Concentration bounds, and their inversion for n or the radius. The arguments are the command's."""
-    return run("bound", None, positional("bound", *arguments) | options)
+def bound(model: str | None = None, **options: Value) -> Result:
+    """Concentration bounds, and their inversion for n or the radius, from a model or from its figures."""
+    return run("bound", None, positional("bound", model) | options)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _STATUSES = ("ok", "boundary", "no_mle", "not_converged")
 _PREDICTIONS = ("fit", "std_error", "conf_low", "conf_high", "pred_low", "pred_high")
+_PICKLED_TERMS = 1000
 _INHERITED = ("level", "vcov", "seed", "replicates", "bootstrap", "interval")
 
 
@@ -48,6 +49,7 @@ class Fit(Result):
         self._asked = asked or {}  # the inference options of the call
         self._source = source
         self._plotted: _core.Report | None = None
+        self._local = True  # false when the rows are in parts elsewhere
         self._refit: Callable[[dict[str, Any]], Fit] | None = None  # of a fit whose rows are on a cluster
 
     @property
@@ -77,8 +79,6 @@ class Fit(Result):
         if self._report is None and not self._rendered:
             self._report = self._infer(self._asked, whole=True)
         return super()._current_report(plots)
-
-    _local = True  # false when the rows are in parts elsewhere
 
     @cached_property
     def _estimates(self) -> tuple[list[str], list[float], list[float], float]:
@@ -120,6 +120,10 @@ class Fit(Result):
         """The covariance of one kind: "model", "hc0" to "hc3", or "cluster:COLUMN"."""
         import numpy as np
 
+        if kind not in (None, "model") and self._refit is not None:
+            return np.array(self._refit({"vcov": kind, "covariance": True})["covariance"], dtype=np.float64)
+        if kind == self._asked.get("vcov") and self._asked.get("covariance"):
+            return np.array(self["covariance"], dtype=np.float64)
         out = np.empty((len(self._estimates[0]),) * 2)
         _core.covariance(self._how, self._model_with_rows() if kind else self._model, kind, out)
         return out
@@ -237,7 +241,11 @@ class Fit(Result):
 
     def __getstate__(self) -> dict[str, Any]:
         saved = None if self._handle is None else _core.dump(self._how, self._model_with_rows())
-        return {"result": super().__getstate__(), "saved": saved, "asked": self._asked}
+        kept = super().__getstate__()
+        affordable = saved and self._local and len(self._estimates[0]) <= _PICKLED_TERMS
+        if "vcov" in self._asked and ("vcov" in self.__dict__ or affordable):
+            kept["vcov"] = self.vcov  # a sandwich cannot be made again without the rows
+        return {"result": kept, "saved": saved, "asked": self._asked}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Fit.__init__(self, None, state["saved"] and _core.parse(state["saved"]), asked=state["asked"])
