@@ -1,55 +1,108 @@
-/* Plain comma-separated files. */
-#include "base/buffer.h"
-#include "base/text.h"
-#include "table/table.h"
+/* The options of reading, and the choice of a format by a file's first bytes. */
+#include "read/limits.h"
+#include "read/reader.h"
 
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <wilks/read.h>
+#include <sys/stat.h>
 
-static wilks_status add(wilks_table *table, const char **cells, size_t width, wilks_error *error) {
-    double *numbers = wk_new(&table->arena, double, table->rows);
-    const char **texts = wk_new(&table->arena, const char *, table->rows);
-    if (!numbers || !texts) return wk_out_of_memory(error);
-    bool numeric = true;
-    for (size_t row = 0; row < table->rows; row++) {
-        const char *cell = cells[(row + 1) * width], *end = cell + strlen(cell);
-        texts[row] = *cell && strcmp(cell, "NA") != 0 ? cell : NULL;
-        numbers[row] = NAN;
-        if (texts[row] && wk_parse_number(cell, end, &numbers[row]) != end) numeric = false;
-    }
-    return numeric ? wilks_table_add_numbers(table, *cells, numbers, error)
-                   : wilks_table_add_text(table, *cells, texts, error);
+static bool is_one_of(const char *text, const char *characters) {
+    return text[0] && !text[1] && strchr(characters, text[0]);
 }
 
-wilks_status wilks_table_read(const wilks_context *ctx, const char *path, const wilks_read_options *options,
-                              wilks_table **out, wilks_error *error) {
-    (void)ctx, (void)options;
-    *out = NULL;
-    FILE *file = fopen(strcmp(path, "-") ? path : "/dev/stdin", "r");
-    if (!file) return wk_fail(error, WILKS_ERR_IO, "cannot open %s", path);
-    wk_arena arena = {0};
-    const char **cells = NULL;
-    size_t count = 0, width = 0, room = 0;
-    char *line = NULL;
-    while (getline(&line, &room, file) > 0) {
-        char *rest = wk_arena_text(&arena, line, strcspn(line, "\r\n"));
-        for (char *cell; (cell = strsep(&rest, ",")) && (cells = wk_arena_grow(&arena, cells, count, sizeof *cells));)
-            cells[count++] = *cell == '"' ? (cell[strlen(cell) - 1] = '\0', cell + 1) : cell;
-        if (!width) width = count;
+static wilks_status take_separator(const char *sep, wk_separator *out, wilks_error *error) {
+    if (!strcmp(sep, "tab") || !strcmp(sep, "\\t"))
+        *out = (wk_separator){'\t', 0};
+    else if (!strcmp(sep, "space") || !strcmp(sep, " "))
+        *out = (wk_separator){' ', 1};
+    else if (*sep > 0 && !sep[1] && !strchr("\"\r\n", *sep))
+        *out = (wk_separator){*sep, 0};
+    else
+        return wk_fail(error, WILKS_ERR_ARGUMENT, "--sep is \"%s\"; give one character, tab or space", sep);
+    return WILKS_OK;
+}
+
+static wilks_status take_options(wk_reader *reader, wilks_error *error) {
+    const wilks_read_options *options = reader->options;
+    const char *thousands = !options->thousands ? "" : strcmp(options->thousands, "space") ? options->thousands : " ";
+    const char *decimal = options->decimal ? options->decimal : *thousands == '.' ? "," : ".";
+    if (!is_one_of(decimal, ".,"))
+        return wk_fail(error, WILKS_ERR_ARGUMENT, "--decimal is \"%s\"; give . or ,", decimal);
+    if (options->thousands && (!is_one_of(thousands, ",.' _") || *thousands == *decimal))
+        return wk_fail(error, WILKS_ERR_ARGUMENT,
+                       "--thousands is \"%s\"; give , . ' or space, and not the decimal mark", options->thousands);
+    if (options->skip_after > WK_MOST_SKIPPED_AFTER || options->skip_last > WK_MOST_SKIPPED_LAST)
+        return wk_fail(error, WILKS_ERR_LIMIT, "the limits are --skip-after %d and --skip-last %d",
+                       WK_MOST_SKIPPED_AFTER, WK_MOST_SKIPPED_LAST);
+    reader->notation = (wk_notation){*decimal, *thousands, options->strip, options->missing};
+    if (options->sep) WK_TRY(take_separator(options->sep, &reader->separator, error));
+    return wk_memory_budget(options->memory, &reader->budget, error);
+}
+
+static wilks_status refuse_other_formats(const wk_stream *stream, wilks_error *error) {
+    static const struct {
+        const char *magic, *advice;
+    } formats[] = {
+        {"\xff\xfe", "is not UTF-8 text; give --encoding UTF-16"},
+        {"\xfe\xff", "is not UTF-8 text; give --encoding UTF-16"},
+        {"\xd0\xcf\x11\xe0", "is an old or password-protected Excel file; save it as a plain xlsx or as CSV"},
+        {"PAR1", "is a Parquet file, which the Python package reads; for the command, save it as CSV"},
+        {"ARROW1", "is an Arrow file; load it in Python, or save it as CSV"},
+        {"BZh91AY", "is compressed with bzip2; unpack it, or use gzip or zstd"},
+        {"\xfd\x37zXZ", "is compressed with xz; unpack it, or use gzip or zstd"},
+        {"%PDF-", "is a PDF document, not a table; export the data as CSV"},
+    };
+    for (size_t i = 0; i < WK_COUNT(formats); i++)
+        if (wk_stream_has(stream, 0, formats[i].magic, strlen(formats[i].magic)))
+            return wk_fail(error, WILKS_ERR_DATA, "%s %s", stream->name, formats[i].advice);
+    if (!memchr(stream->ahead, 0, stream->ahead_count)) return WILKS_OK;
+    return wk_fail(error, WILKS_ERR_DATA,
+                   "%s is not UTF-8 text, nor a format that wilks reads; if it is text, name its encoding, as in "
+                   "--encoding UTF-16",
+                   stream->name);
+}
+
+static wilks_status read_stream(wk_reader *reader, wk_stream **stream, wilks_error *error) {
+    const wilks_read_options *options = reader->options;
+    WK_TRY(wk_stream_decompress(stream, error));
+    /*FORMATS*/
+    if (options->sheet)
+        return wk_fail(error, WILKS_ERR_ARGUMENT, "--sheet is for xlsx workbooks, and %s is not one", (*stream)->name);
+    if (options->encoding) WK_TRY(wk_stream_decode(stream, options->encoding, error));
+    WK_TRY(refuse_other_formats(*stream, error));
+    return wk_read_delimited(reader, *stream, false, error);
+}
+
+static wilks_status read_all(wk_reader *reader, wilks_texts paths, wilks_error *error) {
+    if (!paths.count) return wk_fail(error, WILKS_ERR_ARGUMENT, "no file is given");
+    WK_TRY(take_options(reader, error));
+    WK_TRY(wilks_table_new(0, &reader->table, error));
+    struct stat about;
+    for (size_t i = 0; i < paths.count; i++)
+        if (!stat(paths.items[i], &about)) reader->bytes_expected += (uint64_t)about.st_size;
+    for (size_t i = 0; i < paths.count; i++) {
+        wk_stream *stream;
+        reader->is_last_file = i + 1 == paths.count;
+        WK_TRY(wk_stream_open(paths.items[i], &reader->watch, &stream, error));
+        const wilks_status status = read_stream(reader, &stream, error);
+        wk_stream_close(stream);
+        WK_TRY(status);
     }
-    free(line);
-    (void)fclose(file);
-    wilks_status status = !width || count % width ? wk_fail(error, WILKS_ERR_DATA, "%s is not a table", path)
-                                                  : wilks_table_new(count / width - 1, out, error);
-    for (size_t i = 0; !status && i < width; i++) status = add(*out, cells + i, width, error);
-    wk_arena_free(&arena);
-    return status;
+    WK_TRY(wk_reader_finish(reader, error));
+    return wk_progress(reader->watch.ctx, "Reading", reader->bytes_read, reader->bytes_read, error);
 }
 
 wilks_status wilks_table_read_files(const wilks_context *ctx, wilks_texts paths, const wilks_read_options *options,
                                     wilks_table **out, wilks_error *error) {
-    return wilks_table_read(ctx, paths.items[0], options, out, error);
+    static const wilks_read_options defaults;
+    wk_reader reader = {.options = options ? options : &defaults, .watch = {.ctx = ctx, .caller = pthread_self()}};
+    const wilks_status status = read_all(&reader, paths, error);
+    for (size_t i = 0; i < reader.count; i++) wk_intern_free(&reader.columns[i].levels);
+    wk_arena_free(&reader.arena);
+    if (status) wilks_table_free(reader.table);
+    *out = status ? NULL : reader.table;
+    return status;
+}
+
+wilks_status wilks_table_read(const wilks_context *ctx, const char *path, const wilks_read_options *options,
+                              wilks_table **out, wilks_error *error) {
+    return wilks_table_read_files(ctx, (wilks_texts){&path, 1}, options, out, error);
 }

@@ -29,17 +29,27 @@ static inline uint64_t wk_load_bytes(const char *at, size_t count) {
     return word;
 }
 
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "keys take a word's low bytes as its first");
+
 static inline wk_intern_slot wk_intern_key(const char *text, size_t length) {
     wk_intern_slot key = {.length = (uint32_t)length};
     if (length >= 8) {
         key.head = wk_load_bytes(text, 8), key.tail = wk_load_bytes(text + length - 8, 8);
     } else if (length >= 4) {
-        key.head = wk_load_bytes(text, 4), key.tail = wk_load_bytes(text + length - 4, 4);
+        key.head = wk_load_bytes(text, 4) | wk_load_bytes(text + length - 4, 4) << 8 * (length - 4);
     } else if (length) {
-        key.head = wk_load_bytes(text, 1) | wk_load_bytes(text + length / 2, 1) << 8;
-        key.tail = wk_load_bytes(text + length - 1, 1);
+        key.head = wk_load_bytes(text, 1) | wk_load_bytes(text + length / 2, 1) << 8 * (length / 2) |
+                   wk_load_bytes(text + length - 1, 1) << 8 * (length - 1);
     }
     return key;
+}
+
+/* The same key without a branch, for text that has 8 readable bytes on each side. */
+static inline wk_intern_slot wk_intern_key_within(const char *text, size_t length) {
+    const uint64_t is_long = -(uint64_t)(length >= 8), used = (((uint64_t)1 << 8 * (length % 8)) - 1) | is_long;
+    return (wk_intern_slot){.head = wk_load_bytes(text, 8) & used,
+                            .tail = wk_load_bytes(text + length - 8, 8) & is_long,
+                            .length = (uint32_t)length};
 }
 
 static inline uint64_t wk_intern_mix(uint64_t a, uint64_t b) {
