@@ -164,7 +164,8 @@ static wilks_status merge_numbers(const merging *job, wilks_error *error) {
     if (part->stray == job->batch->block.cells.rows) return WILKS_OK;
     wk_span text;
     WK_TRY(text_of(job, part->stray, &text, error));
-    job->column->holds = WK_HOLDS_REFUSED, job->column->had_numbers = true;
+    job->column->holds = WK_HOLDS_REFUSED;
+    job->column->had_numbers = true;
     return count_look(job, part->stray, look_of(&job->layout->notation, text), 1, error);
 }
 
