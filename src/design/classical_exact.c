@@ -1,0 +1,270 @@
+/* Exact tests of counts: the chance of an outcome that is no likelier than the one observed. */
+#include "design/classical.h"
+#include "dist/dist.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_STEPS = 20000000,
+    MOST_PATHS = 1 << 20,
+    MOST_ROWS = 16,
+    MOST_ENUMERATED = 100000,
+    USUAL_REPLICATES = 20000
+};
+
+static const double tie = 1e-7; /* log probabilities this close are equal */
+
+/* Draws an outcome under the null, and returns its surprise: minus its log probability, up to a constant. */
+typedef double surprise_draw(const wk_test *test, const void *null, wk_random *random);
+
+static wilks_status add_simulated(wk_test *test, const char *title, surprise_draw *draw, const void *null,
+                                  double observed, wilks_error *error) {
+    const size_t replicates = test->options.replicates ? test->options.replicates : USUAL_REPLICATES;
+    const uint64_t seed = test->options.seed ? test->options.seed : 1;
+    wk_random random = wk_random_stream(seed, 0);
+    double extreme = 1; /* the observed outcome is one of them */
+    for (size_t i = 0; i < replicates; i++) {
+        if (i % 64 == 0) WK_TRY(wk_progress(test->ctx, "Simulating", i, replicates, error));
+        extreme += draw(test, null, &random) >= observed - tie;
+    }
+    const double p = extreme / (replicates + 1.0);
+    wk_test_add_finding(test, (wk_finding){"fisher", title, NAN, .p_value = p,
+                                           .mc_error = sqrt(p * (1 - p) / replicates), .basis = "simulated"});
+    wk_report_integer(test->details, "replicates", "Replicates", replicates);
+    wk_report_text(test->details, "seed", "Seed", wk_test_text(test, "%llu", (unsigned long long)seed));
+    return WILKS_OK;
+}
+
+static void add_enumerated(wk_test *test, const char *title, double p) {
+    wk_test_add_finding(test, (wk_finding){"fisher", title, NAN, .p_value = fmin(p, 1), .basis = "exact"});
+}
+
+static double *log_factorials(wk_test *test) {
+    double *table = wk_new(&test->arena, double, (size_t)test->n + 1);
+    for (size_t k = 0; table && k <= (size_t)test->n; k++) table[k] = wk_lgamma(k + 1.0);
+    return table;
+}
+
+/* The multinomial */
+
+static double cell_surprise(double count, double expected) { return -wk_poisson_log_mass(count, expected); }
+
+static double draw_multinomial(const wk_test *test, const void *null, wk_random *random) {
+    const double *expected = null;
+    double left = test->n, expected_left = test->n, surprise = 0;
+    for (size_t j = 0; j < test->columns; j++) {
+        const double count = j + 1 < test->columns && expected[j] < expected_left
+                                 ? wk_random_binomial(random, left, expected[j] / expected_left)
+                                 : left;
+        surprise += cell_surprise(count, expected[j]);
+        left -= count, expected_left -= expected[j];
+    }
+    return surprise;
+}
+
+/* `surprises` has a row of n + 1 for each cell. Sums exp(-surprise) over the outcomes that reach `needed`. */
+static double sum_outcomes(const double *surprises, size_t stride, size_t cells, size_t left, double surprise,
+                           double needed) {
+    if (cells == 1) return surprise + surprises[left] >= needed ? exp(-surprise - surprises[left]) : 0;
+    double sum = 0;
+    for (size_t count = 0; count <= left; count++)
+        sum += sum_outcomes(surprises + stride, stride, cells - 1, left - count, surprise + surprises[count], needed);
+    return sum;
+}
+
+wilks_status wk_test_exact_multinomial(wk_test *test, const double *expected, wilks_error *error) {
+    static const char title[] = "Exact multinomial";
+    const size_t cells = test->columns;
+    double observed = 0;
+    for (size_t j = 0; j < cells; j++) observed += cell_surprise(test->counts[j], expected[j]);
+    if (cells == 2) {
+        add_enumerated(
+            test, title,
+            wk_test_exact_p_value(test, "binomial", (double[]){test->n, expected[0] / test->n}, test->counts[0]));
+        return WILKS_OK;
+    }
+    if (wk_lchoose(test->n + cells, cells - 1) > log(MOST_STEPS / 2.0))
+        return add_simulated(test, title, draw_multinomial, expected, observed, error);
+    const size_t stride = (size_t)test->n + 1;
+    double *surprises = wk_new(&test->arena, double, cells *stride);
+    if (!surprises) return wk_out_of_memory(error);
+    for (size_t j = 0; j < cells; j++)
+        for (size_t count = 0; count < stride; count++)
+            surprises[j * stride + count] = cell_surprise(count, expected[j]);
+    /* Independent Poisson counts, given their total, are multinomial. */
+    add_enumerated(test, title,
+                   sum_outcomes(surprises, stride, cells, stride - 1, 0, observed - tie) *
+                       exp(cell_surprise(test->n, test->n)));
+    return WILKS_OK;
+}
+
+/* The contingency table, by the network of Mehta and Patel (1983): it is filled a column at a time, and partial tables
+ * that leave the same row totals and have the same surprise so far are merged into one path. */
+
+typedef struct path {
+    uint64_t node; /* the row totals that are left, sorted, as digits */
+    double surprise, probability;
+} path;
+
+typedef struct network {
+    size_t rows, radix, steps;
+    const double *log_factorial;
+    double needed, p_value;
+    const path *arriving; /* at the node being expanded, by surprise */
+    size_t arriving_count;
+    path *next; /* NULL at the last free column, when each `probability` has been summed over the later paths */
+    size_t next_count;
+    size_t left[MOST_ROWS], after[MOST_ROWS];
+} network;
+
+static int compare_sizes(const void *a, const void *b) {
+    const size_t x = *(const size_t *)a, y = *(const size_t *)b;
+    return (x > y) - (x < y);
+}
+
+static int compare_paths(const void *a, const void *b) {
+    const path *x = a, *y = b;
+    return x->node != y->node ? (x->node > y->node) - (x->node < y->node)
+                              : (x->surprise > y->surprise) - (x->surprise < y->surprise);
+}
+
+static uint64_t node_of(const network *net) {
+    size_t sorted[MOST_ROWS];
+    for (size_t i = 0; i < net->rows; i++) sorted[i] = net->after[i];
+    qsort(sorted, net->rows, sizeof *sorted, compare_sizes);
+    uint64_t node = 0;
+    for (size_t i = 0; i < net->rows; i++) node = node * net->radix + sorted[i];
+    return node;
+}
+
+static void take_column(network *net, double surprise, double log_probability) {
+    if (net->next) {
+        net->steps += 16 * net->arriving_count; /* paths have to be sorted */
+        if (net->next_count + net->arriving_count > MOST_PATHS) net->steps = MOST_STEPS;
+        const uint64_t node = node_of(net);
+        const double probability = exp(log_probability);
+        for (const path *p = net->arriving; p < net->arriving + net->arriving_count && net->steps < MOST_STEPS; p++)
+            net->next[net->next_count++] = (path){node, p->surprise + surprise, p->probability * probability};
+        return;
+    }
+    net->steps++;
+    for (size_t i = 0; i < net->rows; i++) surprise += net->log_factorial[net->after[i]];
+    size_t low = 0;
+    for (size_t high = net->arriving_count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        if (net->arriving[middle].surprise + surprise >= net->needed)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    if (low < net->arriving_count) net->p_value += net->arriving[low].probability * exp(log_probability);
+}
+
+static double log_choose(const network *net, size_t n, size_t k) {
+    return net->log_factorial[n] - net->log_factorial[k] - net->log_factorial[n - k];
+}
+
+/* Tries each way to spread `count` over the rows from `row` on, which have `room` between them. */
+static void fill_column(network *net, size_t row, size_t count, size_t room, double surprise, double log_probability) {
+    if (row == net->rows) {
+        take_column(net, surprise, log_probability);
+        return;
+    }
+    const size_t own = net->left[row], later = room - own;
+    for (size_t x = count > later ? count - later : 0; x <= count && x <= own && net->steps < MOST_STEPS; x++) {
+        net->after[row] = own - x;
+        fill_column(net, row + 1, count - x, later, surprise + net->log_factorial[x],
+                    log_probability + log_choose(net, own, x));
+    }
+}
+
+static void expand(network *net, path *paths, size_t count, size_t column, size_t room) {
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && paths[end].node == paths[first].node) end++;
+        for (size_t k = end - 1; !net->next && k > first; k--) paths[k - 1].probability += paths[k].probability;
+        uint64_t node = paths[first].node;
+        for (size_t i = 0; i < net->rows; i++, node /= net->radix) net->left[i] = node % net->radix;
+        net->arriving = paths + first, net->arriving_count = end - first;
+        fill_column(net, 0, column, room, 0, -log_choose(net, room, column));
+    }
+}
+
+static size_t merge_paths(path *paths, size_t count) {
+    qsort(paths, count, sizeof *paths, compare_paths);
+    size_t kept = 0;
+    for (size_t k = 0; k < count; k++) {
+        if (kept && paths[kept - 1].node == paths[k].node && paths[k].surprise - paths[kept - 1].surprise < tie / 1000)
+            paths[kept - 1].probability += paths[k].probability;
+        else
+            paths[kept++] = paths[k];
+    }
+    return kept;
+}
+
+/* Gives NaN when the network is too large. */
+static wilks_status enumerate_tables(wk_test *test, wilks_numbers rows, wilks_numbers columns, double observed,
+                                     double *out, wilks_error *error) {
+    *out = NAN;
+    double largest = 0;
+    for (size_t i = 0; i < rows.count; i++) largest = fmax(largest, rows.items[i]);
+    if (test->n > MOST_ENUMERATED || rows.count > MOST_ROWS || rows.count * log2(largest + 1) > 63) return WILKS_OK;
+    network net = {rows.count, (size_t)largest + 1, .log_factorial = log_factorials(test), .needed = observed - tie};
+    size_t *totals = wk_new(&test->arena, size_t, columns.count);
+    path *room = malloc(2 * sizeof(path[MOST_PATHS])), *paths = room;
+    if (!room || !totals || !net.log_factorial) {
+        free(room);
+        return wk_out_of_memory(error);
+    }
+    for (size_t j = 0; j < columns.count; j++) totals[j] = (size_t)columns.items[j];
+    qsort(totals, columns.count, sizeof *totals, compare_sizes);
+    for (size_t i = 0; i < rows.count; i++) net.after[i] = (size_t)rows.items[i];
+    paths[0] = (path){node_of(&net), 0, 1};
+    for (size_t j = 0, count = 1, left = (size_t)test->n; j + 1 < columns.count; left -= totals[j++]) {
+        net.next = j + 2 == columns.count ? NULL : paths == room ? room + MOST_PATHS : room;
+        net.next_count = 0;
+        expand(&net, paths, count, totals[j], left);
+        if (net.steps >= MOST_STEPS || !net.next) break;
+        paths = net.next;
+        count = merge_paths(paths, net.next_count);
+    }
+    free(room);
+    if (net.steps < MOST_STEPS) *out = net.p_value;
+    return WILKS_OK;
+}
+
+typedef struct table_null {
+    const double *row_sums, *column_sums;
+    double *left;
+} table_null;
+
+static double draw_table(const wk_test *test, const void *null, wk_random *random) {
+    const table_null *table = null;
+    const wk_dist *hypergeometric = wk_dist_find("hypergeometric");
+    double surprise = 0, room = test->n;
+    for (size_t i = 0; i < test->rows; i++) table->left[i] = table->row_sums[i];
+    for (size_t j = 0; j < test->columns; room -= table->column_sums[j++]) {
+        double count = table->column_sums[j], later = room;
+        for (size_t i = 0; i < test->rows && count; i++) {
+            later -= table->left[i];
+            const double x = hypergeometric->draw(random, (double[]){table->left[i], later, count});
+            surprise += wk_lgamma(x + 1);
+            table->left[i] -= x, count -= x;
+        }
+    }
+    return surprise;
+}
+
+wilks_status wk_test_exact_table(wk_test *test, const double *row_sums, const double *column_sums, wilks_error *error) {
+    static const char title[] = "Fisher's exact";
+    double observed = 0, p;
+    for (size_t i = 0; i < test->rows * test->columns; i++) observed += wk_lgamma(test->counts[i] + 1);
+    const wilks_numbers rows = {row_sums, test->rows}, columns = {column_sums, test->columns};
+    const bool wide = rows.count <= columns.count;
+    WK_TRY(enumerate_tables(test, wide ? rows : columns, wide ? columns : rows, observed, &p, error));
+    if (!isnan(p)) {
+        add_enumerated(test, title, p);
+        return WILKS_OK;
+    }
+    const table_null null = {row_sums, column_sums, wk_new(&test->arena, double, test->rows)};
+    return null.left ? add_simulated(test, title, draw_table, &null, observed, error) : wk_out_of_memory(error);
+}
