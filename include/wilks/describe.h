@@ -7,6 +7,7 @@
 
 typedef struct wilks_describe_options {
     wilks_texts columns;     /* none: all of them */
+    const char *by;          /* a column: the report then has `groups`, one description for each of its values */
     wilks_numbers quantiles; /* probabilities, besides the quartiles; interpolated as R does by default (type 7) */
     wilks_numbers order;     /* ranks of order statistics: 1 is the smallest, and -1 the largest */
     size_t moments;          /* also give the raw and central moments up to this order, at most 20 */

@@ -13,6 +13,7 @@ typedef struct settings {
 
 static const wilks_option options[] = {
     {"columns", "A,B,...", "describe only these columns", WILKS_OPTION_TEXTS, FIELD(columns)},
+    {"by", "COL", "describe each group of rows apart", WILKS_OPTION_TEXT, FIELD(describe.by)},
     {"quantiles", "P,...", "quantiles to give, besides the quartiles", WILKS_OPTION_TEXTS, FIELD(quantiles)},
     {"order", "K,...", "order statistics: 1 is the smallest value, and -1 the largest", WILKS_OPTION_TEXTS,
      FIELD(order)},
@@ -31,6 +32,11 @@ static wilks_status run(const wilks_context *ctx, const wilks_call *call, const 
     wilks_describe_options describe = set->describe;
     describe.plots = call->plots;
     describe.columns = wk_split(&arena, set->columns, ",");
+    if (describe.by && describe.columns.count) { /* it has to be read too */
+        const char **names =
+            wk_arena_grow(&arena, (void *)describe.columns.items, describe.columns.count, sizeof *names);
+        if (names) names[describe.columns.count++] = describe.by, describe.columns.items = names;
+    }
     wilks_status status = wk_list_numbers(&arena, "quantiles", set->quantiles, &describe.quantiles, error);
     if (!status) status = wk_list_numbers(&arena, "order", set->order, &describe.order, error);
     if (!status) status = wk_input_load(ctx, call, &set->input, describe.columns, &table, error);

@@ -2,6 +2,7 @@
 #include "base/plot.h"
 #include "base/text.h"
 #include "design/describe_column.h"
+#include "infer/groups.h"
 #include "numeric/special.h"
 
 #include <stdlib.h>
@@ -104,7 +105,8 @@ static wilks_status measure(const wilks_context *ctx, description *d, const wilk
     for (size_t j = 0; j < candidates && !d->arena.failed; j++) {
         const wk_column *column = chosen.count ? NULL : &table->columns[j];
         if (!column) WK_TRY(wk_table_find(table, chosen.items[j], &column, error));
-        if (column->type == WK_COLUMN_UNREAD) continue;
+        if (column->type == WK_COLUMN_UNREAD || (d->options.by && column == wk_table_match(table, d->options.by)))
+            continue;
         entry *e = &d->entries[d->count++];
         *e = (entry){.summary = {.column = column, .rows = table->rows},
                      .located = wk_new(&d->arena, double, d->located_count),
@@ -292,7 +294,6 @@ static wilks_status fill_report(description *d, const wilks_table *table, wilks_
     if (options->moments) report_moments(d, report);
     if (d->correlations) report_correlations(d, report);
     wk_report_notes(report);
-    for (size_t i = 0; i < table->notes.count; i++) wk_report_note(report, "%s", table->notes.items[i]);
     for (size_t j = 0; j < d->numeric_count; j++) {
         const wk_column_summary *s = &d->numeric[j]->summary;
         if (isinf(s->min) || isinf(s->max))
@@ -326,15 +327,51 @@ static wilks_status check_options(const wilks_describe_options *options, wilks_e
     return WILKS_OK;
 }
 
-wilks_status wilks_describe(const wilks_context *ctx, const wilks_table *table, const wilks_describe_options *options,
-                            wilks_report **out, wilks_error *error) {
-    description d = {0};
-    if (options) d.options = *options;
-    if (!d.options.level) d.options.level = 0.95;
-    wilks_report *report = wk_report_new();
-    wilks_status status = report ? check_options(&d.options, error) : wk_out_of_memory(error);
-    if (!status) status = measure(ctx, &d, table, error);
+static wilks_status describe_rows(const wilks_context *ctx, const wilks_table *table,
+                                  const wilks_describe_options *options, wilks_report *report, wilks_error *error) {
+    description d = {.options = *options};
+    wilks_status status = report ? measure(ctx, &d, table, error) : wk_out_of_memory(error);
     if (!status) status = fill_report(&d, table, report, error);
     wk_arena_free(&d.arena);
+    return status;
+}
+
+static wilks_status describe_groups(const wilks_context *ctx, const wilks_table *table,
+                                    const wilks_describe_options *options, wk_arena *arena, wilks_report *report,
+                                    wilks_error *error) {
+    wk_groups groups;
+    wk_partition partition;
+    WK_TRY(wk_groups_find(ctx, table, options->by, arena, &groups, error));
+    WK_TRY(wk_groups_partition(&groups, table->rows, arena, &partition, error));
+    wk_report_text(report, "by", NULL, groups.column->name);
+    for (size_t g = 0; g <= groups.count; g++) {
+        const size_t first = partition.starts[g], end = g < groups.count ? partition.starts[g + 1] : table->rows;
+        if (first == end) continue;
+        wilks_report *section = wk_report_next_section(report, "groups");
+        const char *name = g < groups.count ? wk_groups_name(wk_report_arena(report), &groups, g) : NULL;
+        wk_report_text(section, "group", NULL, name);
+        wk_report_title(section, "%s %s %s", groups.column->name, name ? "=" : "is", name ? name : "missing");
+        wilks_table *part;
+        WK_TRY(wk_table_select(table, partition.rows + first, end - first, &part, error));
+        const wilks_status status = describe_rows(ctx, part, options, section, error);
+        wilks_table_free(part);
+        WK_TRY(status);
+    }
+    return WILKS_OK;
+}
+
+wilks_status wilks_describe(const wilks_context *ctx, const wilks_table *table, const wilks_describe_options *options,
+                            wilks_report **out, wilks_error *error) {
+    wilks_describe_options given = options ? *options : (wilks_describe_options){0};
+    if (!given.level) given.level = 0.95;
+    wk_arena arena = {0};
+    wilks_report *report = wk_report_new();
+    wilks_status status = report ? check_options(&given, error) : wk_out_of_memory(error);
+    if (!status)
+        status = given.by ? describe_groups(ctx, table, &given, &arena, report, error)
+                          : describe_rows(ctx, table, &given, report, error);
+    wk_report_notes(report);
+    for (size_t i = 0; i < table->notes.count; i++) wk_report_note(report, "%s", table->notes.items[i]);
+    wk_arena_free(&arena);
     return wk_report_finish(report, status, out, error);
 }
