@@ -51,6 +51,7 @@ static wk_series *add_series(wk_plot *plot, wk_mark mark, const char *label, sou
     wk_series *series = plot ? wk_new(plot->arena, wk_series, 1) : NULL;
     if (!series) return NULL;
     *series = (wk_series){.mark = mark,
+                          .shares_color = mark == WK_MARK_BAND,
                           .label = copy_text(plot->arena, label),
                           .count = count,
                           .x = gather(plot->arena, from.x, kept, count),

@@ -30,6 +30,7 @@ typedef struct wk_series {
     wk_mark mark;
     const char *label;
     bool dashed;
+    bool shares_color; /* with the series added after it */
     size_t count;
     double *x, *y, *low, *high; /* bars run from `low` to `high` on the x axis */
 } wk_series;

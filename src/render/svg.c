@@ -32,7 +32,7 @@ static size_t color_index(const wk_plot *plot, const wk_series *wanted) {
     const wk_series *previous = NULL;
     for (const wk_series *series = plot->first; series; series = series->next) {
         if (is_guide(series)) continue;
-        if (previous && previous->mark != WK_MARK_BAND && (series->label || series->mark != previous->mark)) index++;
+        if (previous && !previous->shares_color && (series->label || series->mark != previous->mark)) index++;
         if (series == wanted) break;
         previous = series;
     }

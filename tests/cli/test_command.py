@@ -1,0 +1,142 @@
+"""The command as a process: its arguments, exit statuses, files, signals and terminal. WILKS names the program."""
+
+import json
+import os
+import pty
+import re
+import resource
+import signal
+import subprocess
+import tempfile
+import time
+import unittest
+from pathlib import Path
+from typing import Any
+
+WILKS = str(Path(os.environ.get("WILKS", "build/wilks")).resolve())
+FIT = ("lm", "dist ~ speed", str(Path("examples/cars.csv").resolve()))
+
+
+class CommandTest(unittest.TestCase):
+    def setUp(self) -> None:
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def wilks(self, *arguments: str, status: int = 0, **options: Any) -> subprocess.CompletedProcess[str]:
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        done = subprocess.run([WILKS, *arguments], cwd=self.folder, encoding="utf-8", timeout=60, check=False, **options)
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done
+
+    def files(self) -> list[str]:
+        return sorted(path.name for path in self.folder.iterdir())
+
+    def test_negative_numbers_are_not_options(self) -> None:
+        result = json.loads(self.wilks("dist", "normal", "cdf", "-1.5", "-Inf", "--json", "-.5").stdout)
+        self.assertEqual([row["x"] for row in result["values"]], [-1.5, "-Infinity", -0.5])
+        result = json.loads(self.wilks("test", "z", "--n=4", "--mean", "-3", "--sigma=2", "--json").stdout)
+        self.assertEqual(result["statistic"], -3)
+
+    def test_bad_usage_is_status_2_with_the_nearest_name(self) -> None:
+        for arguments, message in [
+            (("gml",), 'did you mean "glm"'),
+            ((*FIT, "--wieghts", "w"), "did you mean --weights"),
+            ((*FIT, "--threads"), "needs a value"),
+            ((*FIT, "--threads", "0"), "whole number"),
+            ((*FIT, "--json=yes"), "takes no value"),
+            ((*FIT, "--json", "--format", "csv"), "disagree"),
+            ((*FIT, "--format", "csv", "--only", "nothing"), "coefficients"),
+            (("lm",), "needs FORMULA"),
+        ]:
+            with self.subTest(arguments):
+                done = self.wilks(*arguments, status=2)
+                self.assertIn(message, done.stderr)
+                self.assertEqual(done.stdout, "")
+
+    def test_no_estimate_is_status_3_even_in_one_group(self) -> None:
+        rows = "y,x,g\n0,1,a\n1,2,a\n0,3,a\n1,4,a\n0,1,b\n0,2,b\n1,3,b\n1,4,b\n"
+        logistic = ("glm", "y ~ x", "-", "--family", "binomial", "--json")
+        self.wilks(*logistic, input=rows)
+        result = json.loads(self.wilks(*logistic, "--by", "g", input=rows, status=3).stdout)
+        self.assertEqual([group["status"] for group in result["groups"]], ["ok", "no_mle"])
+
+    def test_an_error_cannot_drive_the_terminal(self) -> None:
+        self.assertNotIn("\x1b", self.wilks("describe", "\x1b[2Jgone.csv", status=1).stderr)
+
+    def test_colour_needs_a_terminal_and_no_objection(self) -> None:
+        self.assertNotIn("\x1b", self.wilks(*FIT).stdout)
+        for refusal, coloured in [("", True), ("1", False)]:
+            screen, line = pty.openpty()
+            self.wilks(*FIT, stdout=line, env={**os.environ, "TERM": "xterm", "NO_COLOR": refusal})
+            self.assertEqual(b"\x1b[1m" in os.read(screen, 4096), coloured)
+            os.close(screen)
+            os.close(line)
+
+    def test_an_output_name_chooses_the_format(self) -> None:
+        self.assertEqual(self.wilks(*FIT, "-o", "fit.csv", "--report", "fit.html", "--plots", "fit.svg").stdout, "")
+        self.assertEqual(self.files(), ["fit.csv", "fit.html", "fit.svg"])
+        self.assertTrue((self.folder / "fit.csv").read_text().startswith("term,estimate,std_error,"))
+
+    def test_a_failure_leaves_an_older_file_as_it_was(self) -> None:
+        def limit_files() -> None:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+        page = self.folder / "fit.html"
+        page.write_text("older")
+        self.wilks("lm", "dist ~ sped", FIT[2], "--report", "fit.html", status=1)
+        self.assertIn("too large", self.wilks(*FIT, "--report", "fit.html", preexec_fn=limit_files, status=1).stderr)
+        self.assertIn("in use", self.wilks("describe", "fit.html", "-o", "./fit.html", status=2).stderr)
+        self.assertEqual((self.files(), page.read_text()), (["fit.html"], "older"))
+
+    def test_a_link_and_its_permissions_are_kept(self) -> None:
+        target = self.folder / "private.json"
+        target.touch(mode=0o600)
+        (self.folder / "link.json").symlink_to(target)
+        self.wilks(*FIT, "--output", "link.json")
+        self.assertEqual((json.loads(target.read_text())["n"], target.stat().st_mode & 0o777), (50, 0o600))
+
+    def test_a_full_disk_is_an_error_and_a_closed_pipe_is_not(self) -> None:
+        with Path("/dev/full").open("w") as full:
+            self.assertIn("No space left", self.wilks(*FIT, stdout=full, status=1).stderr)
+        reading, writing = os.pipe()
+        os.close(reading)
+        self.assertEqual(self.wilks(*FIT, stdout=writing).stderr, "")
+        os.close(writing)
+
+    def test_ctrl_c_leaves_no_file(self) -> None:
+        with subprocess.Popen(
+            [WILKS, "describe", "-", "--report", "page.html"],
+            cwd=self.folder,
+            stdin=subprocess.PIPE,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job would ignore it
+        ) as waiting:
+            time.sleep(0.3)
+            waiting.send_signal(signal.SIGINT)
+            self.assertEqual(waiting.wait(timeout=20), -signal.SIGINT)
+        self.assertEqual(self.files(), [])
+
+    def test_help_the_manual_and_completion_have_every_option(self) -> None:
+        manual = self.wilks("manual").stdout.replace("\\&", "").replace("\\-", "-")
+        zsh, fish = (self.wilks("completion", shell).stdout for shell in ("zsh", "fish"))
+        commands = re.findall(r"^  (\w+)  ", self.wilks("--help").stdout, re.MULTILINE)
+        self.assertIn("sprt", commands)
+        for command in commands:
+            text = self.wilks(command, "--help").stdout
+            options = re.findall(r"^  --([\w-]+)", text, re.MULTILINE)
+            self.assertEqual(len(options), len(set(options)), f"{command} has an option twice")
+            self.assertIn(f"wilks {command} ", text.partition("Examples:")[2])
+            for option in options:
+                self.assertIn(f"--{option}\\fR", manual)
+                self.assertIn(f"--{option}[", zsh)
+                self.assertIn(f"from {command}' -l {option} ", fish)
+
+    def test_bash_completes_options_and_choices(self) -> None:
+        script = self.wilks("completion", "bash").stdout
+        for words, wanted in [("wilks gl", "glm"), ("wilks glm --fam", "--family"), ("wilks lm --ci pr", "profile")]:
+            *_, previous, current = words.split()
+            ask = f"COMP_WORDS=({words}) COMP_CWORD={words.count(' ')}; _wilks wilks {current} {previous}"
+            offered = subprocess.check_output(["bash", "-c", f"{script}\n{ask}; echo ${{COMPREPLY[@]}}"], text=True)
+            self.assertEqual(offered.split(), [wanted])
+
+
+if __name__ == "__main__":
+    unittest.main()
