@@ -50,8 +50,8 @@ wilks_status wk_test_set_null(wk_test *test, double usual, double lower, double 
 
 void wk_test_add_finding(wk_test *test, wk_finding finding) { test->findings[test->finding_count++] = finding; }
 
-void wk_test_add_estimate(wk_test *test, wk_estimate estimate) {
-    wk_estimate *all = wk_arena_grow(&test->arena, test->estimates, test->estimate_count, sizeof *all);
+void wk_test_add_estimate(wk_test *test, wk_test_estimate estimate) {
+    wk_test_estimate *all = wk_arena_grow(&test->arena, test->estimates, test->estimate_count, sizeof *all);
     if (!all) return;
     all[test->estimate_count++] = estimate;
     test->estimates = all;
@@ -160,9 +160,10 @@ static void report_estimates(const wk_test *test, wilks_report *report) {
         wk_arena_format(wk_report_arena(report), "Estimates, with %s%s%% intervals", test->side ? "one-sided " : "",
                         wk_numeral_of(100 * test->options.level, 10).text);
     wk_item *table = wk_report_table(report, "estimates", caption, headings, WK_COUNT(headings));
-    for (const wk_estimate *e = test->estimates; e < test->estimates + test->estimate_count; e++)
+    for (const wk_test_estimate *e = test->estimates; e < test->estimates + test->estimate_count; e++)
         wk_report_row(table, (wk_cell[]){{.text = e->term}, {e->value}, {e->std_error}, {e->low}, {e->high}});
-    const wk_estimate main = test->compares_cells ? (wk_estimate){NULL, NAN, NAN, NAN, NAN} : test->estimates[0];
+    const wk_test_estimate main =
+        test->compares_cells ? (wk_test_estimate){NULL, NAN, NAN, NAN, NAN} : test->estimates[0];
     wk_report_number(report, "estimate", NULL, main.value);
     wk_report_number(report, "std_error", NULL, main.std_error);
     wk_report_number(report, "conf_low", NULL, main.low);
@@ -175,7 +176,7 @@ static void plot_estimates(const wk_test *test, size_t first, size_t count, wilk
     double values[MOST_INTERVALS_PLOTTED], low[MOST_INTERVALS_PLOTTED], high[MOST_INTERVALS_PLOTTED];
     if (!count || count > MOST_INTERVALS_PLOTTED) return;
     for (size_t k = 0; k < count; k++) {
-        const wk_estimate *e = &test->estimates[first + k];
+        const wk_test_estimate *e = &test->estimates[first + k];
         names[k] = e->term, values[k] = e->value, low[k] = e->low, high[k] = e->high;
     }
     const bool main = !first && !test->compares_cells;

@@ -23,10 +23,10 @@ typedef struct wk_finding {
     const char *basis; /* "exact", "approximate" or "simulated" */
 } wk_finding;
 
-typedef struct wk_estimate {
+typedef struct wk_test_estimate {
     const char *term;
     double value, std_error, low, high;
-} wk_estimate;
+} wk_test_estimate;
 
 /* What a kind of test is computed from. */
 typedef enum wk_test_data { WK_MEASURES, WK_PAIRS, WK_SUCCESSES, WK_EVENTS, WK_CELLS, WK_CROSSED_CELLS } wk_test_data;
@@ -54,7 +54,7 @@ typedef struct wk_test {
     bool compares_cells; /* no one estimate is the subject of the test */
     wk_finding findings[4];
     size_t finding_count, chosen;
-    wk_estimate *estimates;
+    wk_test_estimate *estimates;
     size_t estimate_count;
 } wk_test;
 
@@ -82,7 +82,7 @@ const char *wk_test_contrast(wk_test *test, const char *quantity, const char *si
 wilks_status wk_test_set_null(wk_test *test, double usual, double lower, double upper, wilks_error *error);
 
 void wk_test_add_finding(wk_test *test, wk_finding finding);
-void wk_test_add_estimate(wk_test *test, wk_estimate estimate);
+void wk_test_add_estimate(wk_test *test, wk_test_estimate estimate);
 
 /* From P(T <= t) and P(T >= t). For both sides it is twice the smaller. */
 double wk_test_p_value(const wk_test *test, double below, double above);
@@ -91,13 +91,13 @@ double wk_test_p_value(const wk_test *test, double below, double above);
 double wk_test_exact_p_value(const wk_test *test, const char *distribution, const double *arguments, double count);
 
 /* With Clopper and Pearson's interval. */
-wk_estimate wk_test_proportion(const wk_test *test, const char *term, double successes, double trials);
+wk_test_estimate wk_test_proportion(const wk_test *test, const char *term, double successes, double trials);
 
 /* The exact tests of counts. Those too large to enumerate are simulated. */
 wilks_status wk_test_exact_table(wk_test *test, const double *row_sums, const double *column_sums, wilks_error *error);
 wilks_status wk_test_exact_multinomial(wk_test *test, const double *expected, wilks_error *error);
 
 /* Of a 2 x 2 table: the conditional maximum likelihood estimate, with Cornfield's exact interval. */
-wk_estimate wk_test_odds_ratio(const wk_test *test, const double *counts);
+wk_test_estimate wk_test_odds_ratio(const wk_test *test, const double *counts);
 
 #endif

@@ -300,10 +300,10 @@ wilks_status wk_test_proportions(wk_test *test, wilks_error *error) {
         add_fourfold_tests(test, &m);
     }
     const double p = a->count / a->exposure, q = b->count / b->exposure;
-    wk_test_add_estimate(test, (wk_estimate){wk_test_contrast(test, "difference", "-"), p - q,
-                                             sqrt(p * (1 - p) / a->exposure + q * (1 - q) / b->exposure),
-                                             difference_limit(counts, p - q, test->low_tail, -1),
-                                             difference_limit(counts, p - q, test->high_tail, 1)});
+    wk_test_add_estimate(test, (wk_test_estimate){wk_test_contrast(test, "difference", "-"), p - q,
+                                                  sqrt(p * (1 - p) / a->exposure + q * (1 - q) / b->exposure),
+                                                  difference_limit(counts, p - q, test->low_tail, -1),
+                                                  difference_limit(counts, p - q, test->high_tail, 1)});
     for (size_t i = 0; i < 2; i++)
         wk_test_add_estimate(test,
                              wk_test_proportion(test, wk_test_term(test, "proportion", i), counts[2 * i], m.rows[i]));

@@ -3,10 +3,10 @@
 #include "numeric/special.h"
 
 /* The estimate, with a t interval; `df` is infinite for a known variance. */
-static wk_estimate located(const wk_test *test, const char *term, double value, double error, double df) {
-    return (wk_estimate){term, value, error,
-                         test->low_tail ? value - error * wk_t_quantile(test->low_tail, df, WK_UPPER) : -INFINITY,
-                         test->high_tail ? value + error * wk_t_quantile(test->high_tail, df, WK_UPPER) : INFINITY};
+static wk_test_estimate located(const wk_test *test, const char *term, double value, double error, double df) {
+    return (wk_test_estimate){
+        term, value, error, test->low_tail ? value - error * wk_t_quantile(test->low_tail, df, WK_UPPER) : -INFINITY,
+        test->high_tail ? value + error * wk_t_quantile(test->high_tail, df, WK_UPPER) : INFINITY};
 }
 
 static double t_p_value(const wk_test *test, double t, double df) {
@@ -96,11 +96,11 @@ wilks_status wk_test_z(wk_test *test, wilks_error *error) {
     return test_mean(test, (wk_finding){"z", "z", .basis = "exact"}, std_error, sd, error);
 }
 
-static wk_estimate variance_of(wk_test *test, size_t sample) {
+static wk_test_estimate variance_of(wk_test *test, size_t sample) {
     const double df = test->sample[sample].n - 1, variance = square(test->sample[sample].sd);
-    return (wk_estimate){wk_test_term(test, "variance", sample), variance, variance * sqrt(2 / df),
-                         variance * (df / wk_chisq_quantile(test->low_tail, df, WK_UPPER)),
-                         variance * (df / wk_chisq_quantile(test->high_tail, df, WK_LOWER))};
+    return (wk_test_estimate){wk_test_term(test, "variance", sample), variance, variance * sqrt(2 / df),
+                              variance * (df / wk_chisq_quantile(test->low_tail, df, WK_UPPER)),
+                              variance * (df / wk_chisq_quantile(test->high_tail, df, WK_LOWER))};
 }
 
 wilks_status wk_test_variance(wk_test *test, wilks_error *error) {
@@ -119,9 +119,9 @@ wilks_status wk_test_variance(wk_test *test, wilks_error *error) {
         const double ratio = square(a->sd / b->sd), f = ratio / test->null;
         const double p = wk_test_p_value(test, wk_f_cdf(f, df, df2, WK_LOWER), wk_f_cdf(f, df, df2, WK_UPPER));
         wk_test_add_finding(test, (wk_finding){"f", "F", f, df, df2, p, .basis = "exact"});
-        wk_test_add_estimate(test, (wk_estimate){wk_test_contrast(test, "ratio of variances", "/"), ratio, NAN,
-                                                 ratio / wk_f_quantile(test->low_tail, df, df2, WK_UPPER),
-                                                 ratio / wk_f_quantile(test->high_tail, df, df2, WK_LOWER)});
+        wk_test_add_estimate(test, (wk_test_estimate){wk_test_contrast(test, "ratio of variances", "/"), ratio, NAN,
+                                                      ratio / wk_f_quantile(test->low_tail, df, df2, WK_UPPER),
+                                                      ratio / wk_f_quantile(test->high_tail, df, df2, WK_LOWER)});
     }
     for (size_t i = 0; i < test->samples; i++) wk_test_add_estimate(test, variance_of(test, i));
     wk_report_note(test->details, "This test is misled by data that are not normal, however many there are.");
@@ -144,8 +144,8 @@ wilks_status wk_test_correlation(wk_test *test, wilks_error *error) {
         wk_test_add_finding(test,
                             (wk_finding){"t", "t", t, n - 2, .p_value = t_p_value(test, t, n - 2), .basis = "exact"});
     }
-    const wk_estimate z = located(test, NULL, atanh(r), n > 3 ? 1 / sqrt(n - 3) : NAN, INFINITY);
-    wk_test_add_estimate(test, (wk_estimate){wk_test_term(test, "correlation", 0), r, sqrt(unexplained / (n - 2)),
-                                             tanh(z.low), tanh(z.high)});
+    const wk_test_estimate z = located(test, NULL, atanh(r), n > 3 ? 1 / sqrt(n - 3) : NAN, INFINITY);
+    wk_test_add_estimate(test, (wk_test_estimate){wk_test_term(test, "correlation", 0), r, sqrt(unexplained / (n - 2)),
+                                                  tanh(z.low), tanh(z.high)});
     return WILKS_OK;
 }

@@ -43,14 +43,14 @@ static double solve(fourfold t, int side, double tail, double guess, double step
     return exp(wk_root_increasing(equation, &t, guess, step, -300, 300));
 }
 
-wk_estimate wk_test_odds_ratio(const wk_test *test, const double *counts) {
+wk_test_estimate wk_test_odds_ratio(const wk_test *test, const double *counts) {
     const fourfold t = {counts[0], counts[1], counts[2], counts[3], .odds = 1};
     const double guess = log((t.a + 0.5) * (t.d + 0.5) / ((t.b + 0.5) * (t.c + 0.5)));
     const double error = sqrt(1 / (t.a + 0.5) + 1 / (t.b + 0.5) + 1 / (t.c + 0.5) + 1 / (t.d + 0.5));
     if (error < 1e-4) /* the sums would be long, and Woolf's interval agrees with them to 8 digits */
-        return (wk_estimate){"odds ratio", exp(guess), NAN,
-                             exp(guess - error * wk_normal_quantile(test->low_tail, WK_UPPER)),
-                             exp(guess + error * wk_normal_quantile(test->high_tail, WK_UPPER))};
-    return (wk_estimate){"odds ratio", solve(t, 0, 0, guess, error), NAN, solve(t, -1, test->low_tail, guess, error),
-                         solve(t, 1, test->high_tail, guess, error)};
+        return (wk_test_estimate){"odds ratio", exp(guess), NAN,
+                                  exp(guess - error * wk_normal_quantile(test->low_tail, WK_UPPER)),
+                                  exp(guess + error * wk_normal_quantile(test->high_tail, WK_UPPER))};
+    return (wk_test_estimate){"odds ratio", solve(t, 0, 0, guess, error), NAN,
+                              solve(t, -1, test->low_tail, guess, error), solve(t, 1, test->high_tail, guess, error)};
 }

@@ -31,11 +31,11 @@ double wk_test_exact_p_value(const wk_test *test, const char *distribution, cons
     return p > 1 ? 1 : p;
 }
 
-wk_estimate wk_test_proportion(const wk_test *test, const char *term, double successes, double trials) {
+wk_test_estimate wk_test_proportion(const wk_test *test, const char *term, double successes, double trials) {
     const double p = successes / trials, failures = trials - successes;
-    return (wk_estimate){term, p, successes && failures ? sqrt(p * (failures / trials) / trials) : NAN,
-                         successes ? wk_beta_quantile(test->low_tail, successes, failures + 1, WK_LOWER) : 0,
-                         failures ? wk_beta_quantile(test->high_tail, successes + 1, failures, WK_UPPER) : 1};
+    return (wk_test_estimate){term, p, successes && failures ? sqrt(p * (failures / trials) / trials) : NAN,
+                              successes ? wk_beta_quantile(test->low_tail, successes, failures + 1, WK_LOWER) : 0,
+                              failures ? wk_beta_quantile(test->high_tail, successes + 1, failures, WK_UPPER) : 1};
 }
 
 static void add_exact(wk_test *test, const char *title, const char *distribution, const double *arguments) {
@@ -57,11 +57,12 @@ wilks_status wk_test_binomial(wk_test *test, wilks_error *error) {
 }
 
 /* With Garwood's interval. */
-static wk_estimate rate_of(wk_test *test, size_t sample) {
+static wk_test_estimate rate_of(wk_test *test, size_t sample) {
     const double count = test->sample[sample].count, exposure = test->sample[sample].exposure;
-    return (wk_estimate){wk_test_term(test, "rate", sample), count / exposure, count ? sqrt(count) / exposure : NAN,
-                         count ? wk_gamma_quantile(test->low_tail, count, WK_LOWER) / exposure : 0,
-                         wk_gamma_quantile(test->high_tail, count + 1, WK_UPPER) / exposure};
+    return (wk_test_estimate){wk_test_term(test, "rate", sample), count / exposure,
+                              count ? sqrt(count) / exposure : NAN,
+                              count ? wk_gamma_quantile(test->low_tail, count, WK_LOWER) / exposure : 0,
+                              wk_gamma_quantile(test->high_tail, count + 1, WK_UPPER) / exposure};
 }
 
 /* Given the total of two counts, the first is binomial. */
@@ -76,8 +77,9 @@ static void compare_rates(wk_test *test) {
     const double high =
         b->count ? (a->count + 1) / b->count * wk_f_quantile(test->high_tail, 2 * a->count + 2, 2 * b->count, WK_UPPER)
                  : INFINITY;
-    wk_test_add_estimate(test, (wk_estimate){wk_test_contrast(test, "ratio of rates", "/"),
-                                             a->count / b->count * exposures, NAN, low * exposures, high * exposures});
+    wk_test_add_estimate(test,
+                         (wk_test_estimate){wk_test_contrast(test, "ratio of rates", "/"),
+                                            a->count / b->count * exposures, NAN, low * exposures, high * exposures});
 }
 
 wilks_status wk_test_poisson(wk_test *test, wilks_error *error) {

@@ -60,7 +60,7 @@ case(t.test(a$Ozone, a$Solar.R, mu = -140), kind = "t", variables = "Ozone, Sola
 case(t.test(rep(b$age, b$ftv), mu = 23), kind = "t", variables = "age", file = births, freq = "ftv", null = 23)
 case(binom.test(sum(b$low), nrow(b), 0.3), kind = "binomial", variables = "low", file = births, null = 0.3, keys = exact)
 case(binom.test(sum(b$age > 25), nrow(b)), kind = "binomial", variables = "age > 25", file = births, keys = exact)
-case(poisson.test(c(tapply(b$ftv, b$smoke, sum)), c(tapply(b$age, b$smoke, sum))), kind = "poisson", variables = "ftv ~ smoke", file = births, exposure = "age", keys = exact)
+case(poisson.test(as.vector(tapply(b$ftv, b$smoke, sum)), as.vector(tapply(b$age, b$smoke, sum))), kind = "poisson", variables = "ftv ~ smoke", file = births, exposure = "age", keys = exact)
 case(prop.test(table(b$smoke, 1 - b$low), correct = FALSE), kind = "proportions", variables = "low ~ smoke", file = births, keys = c(chi, "estimate"))
 case(chisq.test(b$race, b$smoke), kind = "table", variables = "race, smoke", file = births, keys = chi)
 case(fisher.test(b$ftv, b$low), kind = "table", variables = "ftv, low", file = births, keys = "p_value", tolerance = 1e-8)

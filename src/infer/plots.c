@@ -1,0 +1,188 @@
+/* Which plots a fit gets, and the two that are of its coefficients. */
+#include "infer/plots.h"
+#include "infer/profile.h"
+#include "infer/restricted.h"
+
+#include <string.h>
+
+enum { MOST_INTERVALS = 40, MOST_PROFILES = 6, MOST_KNOTS = 31, FEWEST_KNOTS = 7, BETWEEN_KNOTS = 5 };
+
+static bool is_intercept(const wilks_fit *fit, size_t j) {
+    return fit->terms && fit->coefficients.count > 1 && !strcmp(fit->coefficients.names[j], "(Intercept)");
+}
+
+/* As the report has it, by whichever method was asked for. */
+static double reported(const wk_plotting *p, size_t j, const char *key) {
+    const char *path = wk_arena_format(wk_report_arena(p->report), "coefficients.%zu.%s", j, key);
+    return path ? wilks_report_number(p->report, path) : NAN;
+}
+
+static wilks_status plot_coefficients(wk_plotting *p) {
+    const wilks_fit *fit = p->fit;
+    const char *names[MOST_INTERVALS];
+    double estimates[MOST_INTERVALS], low[MOST_INTERVALS], high[MOST_INTERVALS];
+    size_t count = 0, j = 0;
+    for (; j < fit->coefficients.count && count < MOST_INTERVALS; j++) {
+        if (is_intercept(fit, j) || wk_fit_aliased(fit, j)) continue;
+        names[count] = fit->coefficients.names[j], estimates[count] = fit->estimates[j];
+        low[count] = reported(p, j, "conf_low"), high[count] = reported(p, j, "conf_high");
+        count++;
+    }
+    if (!count) return WILKS_OK;
+    wk_plot *plot = wk_report_plot(p->report, "coefficients", "Coefficients", "Estimate", NULL);
+    wk_plot_caption(plot, "%s with their %s%% intervals.",
+                    j < fit->coefficients.count ? "The first estimates," : "The estimates,",
+                    wk_numeral_of(100 * p->level, 10).text);
+    wk_plot_vertical(plot, NULL, 0);
+    wk_plot_intervals(plot, names, estimates, low, high, count);
+    return WILKS_OK;
+}
+
+/* The range of a profile: about three standard errors each way, or else somewhat more than the interval. */
+static bool profile_range(const wk_plotting *p, size_t j, double *from, double *to) {
+    const double estimate = p->fit->estimates[j], reach = 3.3 * p->fit->std_errors[j];
+    double low = reported(p, j, "conf_low"), high = reported(p, j, "conf_high");
+    if (isinf(high) && !(reach > 0)) high = low + fmax(4, fabs(low));
+    if (isinf(low) && !(reach > 0)) low = high - fmax(4, fabs(high));
+    const double margin = 0.4 * (high - low);
+    *from = reach > 0 ? estimate - reach : low - margin;
+    *to = reach > 0 ? estimate + reach : high + margin;
+    if (isfinite(margin)) *from = fmin(*from, low - margin / 4), *to = fmax(*to, high + margin / 4);
+    return isfinite(*to - *from) && *from < *to;
+}
+
+/* The model is refitted at a few knots. The signed root of the fall is nearly straight, so it is interpolated. */
+static wilks_status plot_profile(wk_plotting *p, size_t j, double from, double to) {
+    const wilks_fit *fit = p->fit;
+    const wk_quantity quantity = wk_quantity_of(&p->arena, fit, j);
+    if (p->arena.failed) return wk_out_of_memory(p->error);
+    const size_t knots = (double)fit->frame->used * fit->coefficients.count > 2e5 ? FEWEST_KNOTS : MOST_KNOTS;
+    const double estimate = fit->estimates[j], cutoff = wk_profile_cutoff(fit, &quantity, p->level);
+    double at[MOST_KNOTS], root[MOST_KNOTS];
+    for (size_t k = 0; k < knots; k++) at[k] = from + (to - from) * k / (knots - 1);
+    if (estimate > from && estimate < to) at[(size_t)round((estimate - from) / (to - from) * (knots - 1))] = estimate;
+    WK_TRY(wk_profile_curve(p->ctx, fit, &quantity, at, knots, root, p->error));
+    for (size_t k = 0; k < knots; k++) root[k] = copysign(sqrt(root[k] < 0 ? 0 : root[k]), at[k] - estimate);
+
+    double x[MOST_KNOTS * BETWEEN_KNOTS], profile[WK_COUNT(x)], quadratic[WK_COUNT(x)];
+    const size_t count = (knots - 1) * BETWEEN_KNOTS + 1;
+    for (size_t i = 0; i < count; i++) {
+        const size_t k = i / BETWEEN_KNOTS;
+        const double share = (double)(i % BETWEEN_KNOTS) / BETWEEN_KNOTS;
+        x[i] = share ? at[k] + share * (at[k + 1] - at[k]) : at[k];
+        profile[i] = -pow(share ? root[k] + share * (root[k + 1] - root[k]) : root[k], 2) / 2;
+        quadratic[i] = -pow((x[i] - estimate) / fit->std_errors[j], 2) / 2;
+    }
+    const char *name = fit->coefficients.names[j];
+    wk_plot *plot = wk_report_plot(p->report, "profile", wk_arena_format(&p->arena, "Profile likelihood of %s", name),
+                                   name, "Log-likelihood less its maximum");
+    if (!plot) return WILKS_OK;
+    plot->y.low = -fmax(5, cutoff), plot->y.high = 0.3;
+    wk_plot_horizontal(plot, wk_arena_format(&p->arena, "%s%% interval", wk_numeral_of(100 * p->level, 10).text),
+                       -cutoff / 2);
+    wk_plot_line(plot, "profile", x, profile, count);
+    wk_series *wald = fit->std_errors[j] > 0 ? wk_plot_line(plot, "quadratic (Wald)", x, quadratic, count) : NULL;
+    if (wald) wald->dashed = true;
+    return WILKS_OK;
+}
+
+static wilks_status plot_profiles(wk_plotting *p) {
+    const wilks_fit *fit = p->fit;
+    for (size_t j = 0, drawn = 0; j < fit->coefficients.count && drawn < MOST_PROFILES; j++) {
+        double from, to;
+        if (is_intercept(fit, j) || (fit->integer && fit->integer[j]) || !profile_range(p, j, &from, &to)) continue;
+        WK_TRY(plot_profile(p, j, from, to));
+        drawn++;
+    }
+    return WILKS_OK;
+}
+
+static bool names_column(const wilks_table *table, wilks_texts names, const wk_column *column, bool exactly) {
+    for (size_t i = 0; i < names.count; i++)
+        if (names.items[i] &&
+            (exactly ? !strcmp(names.items[i], column->name) : wk_table_match(table, names.items[i]) == column))
+            return true;
+    return false;
+}
+
+static wilks_status read_model(wk_plotting *p, wk_arena *arena) {
+    const wilks_fit *fit = p->fit;
+    const wk_expr *model;
+    WK_TRY(wk_expr_parse(arena, fit->text, &model, p->error));
+    if (wk_expr_is(model, WK_EXPR_BINARY, "where")) model = model->args[0];
+    if (model->kind != WK_EXPR_BINARY) return wk_expr_fail(model, p->error, "the model has no response to plot");
+    p->response = model->args[0];
+    p->response_name = wk_expr_is(p->response, WK_EXPR_CALL, "cbind") ? "Proportion" : wk_expr_text(arena, p->response);
+    const wilks_texts left = wk_expr_names(arena, p->response), right = wk_expr_names(arena, model->args[1]);
+    const wilks_texts weights = {(const char *[]){fit->options.weights, fit->options.freq}, 2};
+    p->covariates = wk_new(arena, const wk_column *, p->table->count);
+    if (arena->failed) return wk_out_of_memory(p->error);
+    const bool has_dot = names_column(p->table, right, &(wk_column){.name = "."}, true);
+    for (const wk_column *column = p->table->columns; column < p->table->columns + p->table->count; column++) {
+        const bool dotted = has_dot && !names_column(p->table, weights, column, false);
+        if (column->type != WK_COLUMN_UNREAD && !names_column(p->table, left, column, false) &&
+            (dotted || names_column(p->table, right, column, !fit->terms)))
+            p->covariates[p->covariate_count++] = column;
+    }
+    return WILKS_OK;
+}
+
+static wilks_status diagnose(wk_plotting *p, wk_arena *arena) {
+    static const wk_diagnostic wanted[] = {
+        WK_FITTED, WK_RESPONSE_RESIDUAL, WK_STANDARDIZED_RESIDUAL, WK_QUANTILE_RESIDUAL, WK_LEVERAGE, WK_COOK};
+    for (size_t k = 0; k < WK_COUNT(wanted); k++)
+        if (wanted[k] != WK_QUANTILE_RESIDUAL || !wk_fit_has(p->fit, WK_LEAST_SQUARES | WK_QUASI))
+            p->diagnostics[wanted[k]] = wk_new(arena, double, p->table->rows);
+    if (arena->failed) return wk_out_of_memory(p->error);
+    WK_TRY(wk_diagnose(p->ctx, p->fit, 1, p->diagnostics, p->error));
+    p->observed = p->diagnostics[WK_RESPONSE_RESIDUAL];
+    for (size_t i = 0; i < p->table->rows; i++) p->observed[i] += p->diagnostics[WK_FITTED][i];
+    return WILKS_OK;
+}
+
+/* A plot that cannot be made does not cost the user the fit. */
+static wilks_status excuse(wk_plotting *p, wilks_status status) {
+    if (p->arena.failed) status = wk_out_of_memory(p->error);
+    wk_arena_free(&p->arena);
+    if (status == WILKS_ERR_MEMORY || status == WILKS_ERR_INTERRUPTED || status == WILKS_ERR_IO) return status;
+    if (status) wk_report_note(p->report, "A plot is left out: %s", p->error->message);
+    return WILKS_OK;
+}
+
+static wilks_status plot_all(wk_plotting *p, wk_arena *arena) {
+    WK_TRY(read_model(p, arena));
+    const bool regression = wk_fit_is_regression(p->fit);
+    const bool censored =
+        wk_expr_is(p->response, WK_EXPR_CALL, "censored") || wk_expr_is(p->response, WK_EXPR_CALL, "interval");
+    const bool has_residuals = regression || (p->covariate_count && !censored);
+    if (has_residuals) WK_TRY(diagnose(p, arena));
+    const struct {
+        wk_plotter *plot;
+        bool applies;
+    } plots[] = {
+        {wk_plot_fitted_curve, has_residuals},
+        {plot_coefficients, regression},
+        {wk_plot_calibration, has_residuals},
+        {wk_plot_residuals, has_residuals},
+        {wk_plot_residual_quantiles, has_residuals},
+        {wk_plot_leverage, regression},
+        {wk_plot_distribution, !has_residuals && !censored},
+        {wk_plot_survival, censored},
+        {plot_profiles, wk_fit_has_ratios(p->fit)},
+    };
+    for (size_t k = 0; k < WK_COUNT(plots); k++) {
+        WK_TRY(wk_progress(p->ctx, "Plotting", k, WK_COUNT(plots), p->error));
+        if (plots[k].applies) WK_TRY(excuse(p, plots[k].plot(p)));
+    }
+    return WILKS_OK;
+}
+
+wilks_status wk_fit_plots(const wilks_context *ctx, const wilks_fit *fit, double level, wilks_report *report,
+                          wilks_error *error) {
+    wilks_error why = {{0}};
+    wk_arena arena = {0};
+    wk_plotting p = {ctx, fit, level, report, &why, .table = fit->frame ? fit->frame->table : NULL};
+    const wilks_status status = excuse(&p, p.table ? plot_all(&p, &arena) : plot_coefficients(&p));
+    wk_arena_free(&arena);
+    return status ? wk_fail(error, status, "%s", why.message) : WILKS_OK;
+}
