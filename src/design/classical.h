@@ -46,6 +46,7 @@ typedef struct wk_test {
     size_t rows, columns;
     double *counts;
     const char *const *row_names, *const *column_names;
+    const char *row_variable, *column_variable; /* NULL when the counts came as summaries */
 
     wilks_report *details; /* shown after the estimates */
     const char *title;

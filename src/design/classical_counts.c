@@ -67,12 +67,22 @@ static wilks_status choose_finding(wk_test *test, const double *expected, wilks_
     return WILKS_OK;
 }
 
+/* "VARIABLE = LEVEL", or just the name of a numbered row or column. */
+static const char *event(wk_test *test, const char *variable, const char *level) {
+    return variable ? wk_test_text(test, "%s = %s", variable, level) : level;
+}
+
+static const char *heading(wk_test *test, const char *variable, const char *otherwise) {
+    return variable ? wk_arena_format(wk_report_arena(test->details), "%s", variable) : otherwise;
+}
+
 static void report_cells(wk_test *test, const double *expected) {
-    const wk_heading headings[] = {{"row", "Row", WK_TEXT},
-                                   {"column", test->rows > 1 ? "Column" : "Cell", WK_TEXT},
-                                   {"observed", "Observed", WK_INTEGER},
-                                   {"expected", "Expected", WK_NUMBER},
-                                   {"residual", "Pearson residual", WK_NUMBER}};
+    const wk_heading headings[] = {
+        {"row", heading(test, test->row_variable, "Row"), WK_TEXT},
+        {"column", heading(test, test->column_variable, test->rows > 1 ? "Column" : "Cell"), WK_TEXT},
+        {"observed", "Observed", WK_INTEGER},
+        {"expected", "Expected", WK_NUMBER},
+        {"residual", "Pearson residual", WK_NUMBER}};
     const size_t cells = test->rows * test->columns;
     wk_item *table = wk_report_table(test->details, "cells", cells <= MOST_CELLS_SHOWN ? "Counts" : NULL, headings,
                                      WK_COUNT(headings));
@@ -143,8 +153,10 @@ wilks_status wk_test_multinomial(wk_test *test, wilks_error *error) {
     add_large_sample_tests(test, expected, df, false);
     if (!test->options.equal && wants_exact(test, expected)) WK_TRY(wk_test_exact_multinomial(test, expected, error));
     for (size_t j = 0; j < test->columns; j++)
-        wk_test_add_estimate(test, wk_test_proportion(test, wk_test_text(test, "P(%s)", test->column_names[j]),
-                                                      test->counts[j], test->n));
+        wk_test_add_estimate(
+            test, wk_test_proportion(
+                      test, wk_test_text(test, "P(%s)", event(test, test->column_variable, test->column_names[j])),
+                      test->counts[j], test->n));
     report_cells(test, expected);
     return choose_finding(test, expected, error);
 }
@@ -220,10 +232,13 @@ wilks_status wk_test_table(wk_test *test, wilks_error *error) {
         add_large_sample_tests(test, m.expected, (test->rows - 1.0) * (test->columns - 1.0), false);
         if (wants_exact(test, m.expected)) WK_TRY(wk_test_exact_table(test, m.rows, m.columns, error));
     }
-    for (size_t i = 0; i < cells && i < MOST_CELLS_SHOWN; i += test->columns == 2 ? 2 : 1) {
+    /* Of two columns, one says it all: the first of typed counts, or the second level, such as 1 or "yes". */
+    const bool binary = test->columns == 2;
+    for (size_t i = binary && test->column_variable; i < cells && i < MOST_CELLS_SHOWN; i += 1 + binary) {
         const size_t row = i / test->columns;
         const char *term =
-            wk_test_text(test, "P(%s | %s)", test->column_names[i % test->columns], test->row_names[row]);
+            wk_test_text(test, "P(%s | %s)", event(test, test->column_variable, test->column_names[i % test->columns]),
+                         event(test, test->row_variable, test->row_names[row]));
         wk_test_add_estimate(test, wk_test_proportion(test, term, test->counts[i], m.rows[row]));
     }
     report_cells(test, m.expected);

@@ -219,6 +219,8 @@ static wilks_status count_cells(wk_test *test, const wk_frame *frame, const wk_v
     WK_TRY(run_tally(test, frame, (tally){row, column, {freq, NULL}, 0}, &test->counts, error));
     test->row_names = row ? copy_levels(test, row) : NULL;
     test->column_names = copy_levels(test, column);
+    test->row_variable = row ? wk_test_text(test, "%s", row->name) : NULL;
+    test->column_variable = wk_test_text(test, "%s", column->name);
     return WILKS_OK;
 }
 
