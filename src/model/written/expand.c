@@ -165,18 +165,16 @@ static wk_node statistic_of(expander *self, const monomial *term) {
 static polynomial expand_exponential(expander *self, wk_node f, wk_node exponent) {
     wk_graph *g = self->graph;
     if (wk_uses(g, f) != WK_USES_BOTH) return whole(self, WK_ONE, f);
+    const wk_node *typical = self->typical;
+    self->typical = NULL; /* exp(t) is shifted as a whole */
     const polynomial inner = expand(self, exponent);
     wk_node a = WK_ZERO, t = WK_ZERO;
     for (size_t i = 0; i < inner.count; i++) {
-        const monomial *term = &inner.terms[i];
-        const wk_node part = wk_mul(g, term->coefficient, statistic_of(self, term));
-        if (term->degree && (wk_uses(g, term->coefficient) || wk_uses(g, term->atoms[0]) == WK_USES_BOTH))
-            return whole(self, WK_ONE, f);
-        if (term->degree) t = wk_add(g, t, part);
-        if (!term->degree) a = part;
+        wk_node *part = inner.terms[i].degree ? &t : &a;
+        *part = wk_add(g, *part, wk_mul(g, inner.terms[i].coefficient, statistic_of(self, &inner.terms[i])));
     }
-    /* Shifted by a typical row, `t` has that row's inputs in it and would not pass for data. */
-    if (self->typical) return whole(self, WK_ONE, f);
+    self->typical = typical;
+    if (wk_uses(g, t) != WK_USES_COLUMNS) return whole(self, WK_ONE, f);
     return whole(self, wk_graph_unary(g, WK_OP_EXP, a), wk_graph_unary(g, WK_OP_EXP, t));
 }
 

@@ -71,6 +71,7 @@ typedef struct wk_model {
      * has still to be subtracted. */
     wk_node log_density;
     bool unnormalized;
+    wk_node log_kept; /* the log probability that a closed-form truncation keeps, already subtracted; else WK_ZERO */
     wk_expansion expansion;
 
     wk_support support;
@@ -93,6 +94,9 @@ void wk_model_free(wk_model *model);
  * every parameter must be given. Fails with WILKS_ERR_ARGUMENT, also for a value outside its domain. */
 wilks_status wk_model_values(const wk_model *model, const char *text, const char *option, bool complete, double *theta,
                              wilks_error *error);
+
+/* Fails with WILKS_ERR_ARGUMENT when the value is not one that parameter j can take. */
+wilks_status wk_model_check_value(const wk_model *model, size_t j, double value, wilks_error *error);
 
 /* A node of `graph`, which is the model's or a copy of it, as text. NULL when out of memory. */
 const char *wk_model_text(wk_arena *arena, const wk_model *model, const wk_graph *graph, wk_node node);
