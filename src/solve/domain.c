@@ -1,6 +1,7 @@
 #include "solve/domain.h"
 
 #include <math.h>
+#include <stddef.h>
 
 enum { DECADES = 40, GRID = 4 * DECADES + 3 };
 

@@ -1,0 +1,305 @@
+/* Adaptive integration of a density that may sit anywhere, on any scale.
+ *
+ * A scan of all magnitudes finds its peaks. From each, pieces of growing length go outwards until they add nothing, or
+ * of shrinking length towards a singular end; what is beyond the reach of doubles is a geometric series. A sum takes
+ * the integers near each peak one by one, and the rest as an integral (Euler and Maclaurin's midpoint form). */
+#include "model/written/integral.h"
+
+#include "base/fold.h"
+
+#include <float.h>
+#include <stdlib.h>
+
+enum {
+    NODES = WK_PIECE_NODES,
+    MOST_PIECES = 20000,
+    MOST_PEAKS = 8,
+    OCTAVES = 80,
+    MOST_HINTS = 32,
+    SCAN = 4 * (OCTAVES + 1) + MOST_HINTS + 3,
+    ZOOM = 17,
+    ATOM_BLOCK = 32,
+    MOST_ATOMS = 4096, /* on each side of a peak */
+};
+
+static bool reserve(wk_integrator *self) {
+    if (self->piece_count == self->piece_room) {
+        wk_piece *pieces = realloc(self->pieces, (2 * self->piece_room + 64) * sizeof *pieces);
+        if (pieces) self->pieces = pieces, self->piece_room = 2 * self->piece_room + 64;
+        self->failed |= !pieces;
+    }
+    if (self->point_count + NODES > self->point_room) {
+        const size_t room = 2 * self->point_room + 64 * NODES;
+        double *points = realloc(self->points, room * sizeof *points);
+        if (points) self->points = points;
+        double *masses = realloc(self->masses, room * sizeof *masses);
+        if (masses) self->masses = masses;
+        if (points && masses) self->point_room = room;
+        self->failed |= !points || !masses;
+    }
+    self->diverged |= self->failed;
+    return !self->failed;
+}
+
+static void add_atom(wk_integrator *self, double x, double mass) {
+    if (mass == 0 || !reserve(self)) return;
+    self->pieces[self->piece_count++] = (wk_piece){x, x, mass, self->point_count};
+    self->points[self->point_count] = x, self->masses[self->point_count++] = mass;
+    self->total += mass;
+}
+
+typedef struct panel {
+    double lower, upper, mass, error, noise;
+    double x[NODES + 2], values[NODES + 2]; /* the last two are just inside the ends, to catch a jump there */
+} panel;
+
+static void sample(wk_integrator *self, double a, double b, panel *out) {
+    const wk_integrand *rule = self->integrand;
+    out->lower = fmin(a, b), out->upper = fmax(a, b);
+    const double half = out->upper / 2 - out->lower / 2, middle = out->lower + half, log_half = log(half);
+    for (size_t i = 0; i < NODES; i++) out->x[i] = middle + half * rule->chebyshev[1][i];
+    out->x[NODES] = fmax(out->lower + 1e-13 * half, nextafter(out->lower, INFINITY));
+    out->x[NODES + 1] = fmin(out->upper - 1e-13 * half, nextafter(out->upper, -INFINITY));
+    wk_integrator_log_densities(self, NODES + 2, out->x, out->values);
+    for (size_t i = 0; i < NODES + 2; i++) out->values[i] = exp(out->values[i] - self->reference + log_half);
+    double mass = 0, last[2] = {0}, ends[2] = {0};
+    for (size_t i = 0; i < NODES; i++) {
+        const double value = out->values[i], node = rule->chebyshev[1][i];
+        mass += rule->weights[i] * value;
+        for (size_t k = 0; k < 2; k++) last[k] += rule->chebyshev[NODES - 1 - k][i] * value;
+        /* The interpolant at the ends, by Lagrange's formula. */
+        ends[0] -= rule->chebyshev[NODES - 1][i] * value / (1 + node);
+        ends[1] += rule->chebyshev[NODES - 1][i] * value / (1 - node);
+    }
+    const double gap = 1 + rule->chebyshev[1][0];
+    out->mass = mass;
+    out->error = (fabs(last[0]) + fabs(last[1])) / NODES +
+                 gap * (fabs(ends[0] / NODES - out->values[NODES]) + fabs(ends[1] / NODES - out->values[NODES + 1]));
+    out->noise = DBL_EPSILON * (fabs(middle) / half + 4 * fabs(self->reference));
+}
+
+static bool accurate(const wk_integrator *self, const panel *piece) {
+    return piece->error <= fmax(1e-14 * (self->total + piece->mass), piece->noise * piece->mass) && isfinite(piece->mass);
+}
+
+static double keep(wk_integrator *self, const panel *piece) {
+    if (piece->mass == 0 || !reserve(self)) return 0;
+    self->pieces[self->piece_count++] = (wk_piece){piece->lower, piece->upper, piece->mass, self->point_count};
+    for (size_t i = 0; i < NODES; i++, self->point_count++) {
+        self->points[self->point_count] = piece->x[i];
+        self->masses[self->point_count] = piece->values[i] * self->integrand->weights[i];
+    }
+    self->total += piece->mass;
+    self->diverged |= !isfinite(self->total) || self->piece_count > MOST_PIECES;
+    return piece->mass;
+}
+
+/* A small relative error that halving does not lower is rounding in the density itself. */
+static double bisect(wk_integrator *self, double a, double b, double parent_error, int depth) {
+    if (self->diverged) return 0;
+    panel piece;
+    sample(self, a, b, &piece);
+    const double relative = piece.error / piece.mass;
+    if (accurate(self, &piece) || (relative < 1e-5 && relative > 0.7 * parent_error) || depth == 60 ||
+        !isfinite(piece.mass))
+        return keep(self, &piece);
+    const double middle = a / 2 + b / 2, nearer = bisect(self, a, middle, relative, depth + 1);
+    return nearer + bisect(self, middle, b, relative, depth + 1);
+}
+
+static void walk(wk_integrator *self, double from, double limit, double step) {
+    const double direction = limit > from ? 1 : -1;
+    double last = NAN, before = NAN;
+    for (int closing = 0; from != limit && !self->diverged;) {
+        const double remaining = fabs(limit - from);
+        double next = from + direction * step;
+        if (remaining <= 2 * step) {
+            panel piece;
+            sample(self, from, limit, &piece);
+            if (accurate(self, &piece)) {
+                keep(self, &piece);
+                return;
+            }
+            next = limit - direction * remaining / 3;
+            closing++;
+        }
+        const double reach = fabs(limit) * (closing > 8 ? 1e-8 : 1e-14);
+        if (closing ? remaining < fmax(reach, 1e-140) : fabs(next) > 1e140) {
+            const double ratio = last / before;
+            self->diverged |= ratio > 1 - 1e-6 && closing != 1 && closing != 2 && closing != 3;
+            if (ratio < 1) add_atom(self, from, last * ratio / (1 - ratio));
+            return;
+        }
+        before = last;
+        last = next == from ? NAN : bisect(self, from, next, INFINITY, 0);
+        if (last <= 1e-19 * self->total && last <= before) return;
+        from = next;
+        if (!closing) step *= 3;
+    }
+}
+
+/* `limit` is the last integer to take. */
+static void count_out(wk_integrator *self, double from, double limit, double direction) {
+    double x[ATOM_BLOCK], logs[ATOM_BLOCK];
+    for (size_t taken = 0; taken < MOST_ATOMS; taken += ATOM_BLOCK) {
+        const size_t count = (size_t)fmax(0, fmin(ATOM_BLOCK, direction * (limit - from) + 1));
+        for (size_t i = 0; i < count; i++) x[i] = from + direction * i;
+        wk_integrator_log_densities(self, count, x, logs);
+        const double had = self->total;
+        for (size_t i = 0; i < count; i++) add_atom(self, x[i], exp(logs[i] - self->reference));
+        self->diverged |= !isfinite(self->total);
+        if (count < ATOM_BLOCK || self->diverged || (self->total == had && logs[count - 1] <= logs[0])) return;
+        from += direction * ATOM_BLOCK;
+        if (taken >= 256 && fabs(logs[count - 1] - logs[0]) < 0.003 * ATOM_BLOCK) break;
+    }
+    if (direction * (limit - from) < 0) return;
+    const double edges[] = {from - direction / 2, limit + direction / 2};
+    for (size_t side = 0; side < 2 && isfinite(edges[side]); side++) {
+        /* f'/24 at the start, by a difference; at a finite end, one that stays within the range. */
+        x[0] = side ? limit : from - direction, x[1] = side ? limit - direction : from;
+        wk_integrator_log_densities(self, 2, x, logs);
+        add_atom(self, x[0], -exp(logs[0] - self->reference) / 24);
+        add_atom(self, x[1], exp(logs[1] - self->reference) / 24);
+    }
+    walk(self, edges[0], edges[1], 256);
+}
+
+typedef struct peak {
+    double x, height, width;
+} peak;
+
+/* The log density per unit of log distance from the nearer end, which has a peak even where the density has a pole. */
+static void heights(wk_integrator *self, wk_interval range, size_t count, const double *x, double *out) {
+    wk_integrator_log_densities(self, count, x, out);
+    const bool bounded = (isfinite(range.lower) || isfinite(range.upper)) && !self->integrand->model->discrete;
+    for (size_t i = 0; i < count; i++) {
+        if (bounded) out[i] += log(fmin(x[i] - range.lower, range.upper - x[i]));
+        if (!(out[i] < INFINITY)) out[i] = -INFINITY;
+    }
+}
+
+static peak zoom(wk_integrator *self, wk_interval range, const double *x, const double *height, size_t count,
+                 size_t top, int depth) {
+    const bool discrete = self->integrand->model->discrete;
+    size_t first = top, last = top;
+    while (first && height[first - 1] > height[top] - 1) first--;
+    while (last + 1 < count && height[last + 1] > height[top] - 1) last++;
+    const double left = x[first - (first > 0)], right = x[last + (last + 1 < count)];
+    const double span = x[last] - x[first], whole = right - left;
+    if ((last - first >= 2 && span > 0.01 * whole) || depth == 24 || whole <= (discrete ? 2 : 1e-15 * fabs(x[top])))
+        return (peak){x[top], height[top], fmax(span, whole / 100)};
+    double finer[ZOOM], finer_height[ZOOM];
+    for (size_t i = 0; i < ZOOM; i++) finer[i] = left + whole * i / (ZOOM - 1);
+    finer[(size_t)round((x[top] - left) / whole * (ZOOM - 1))] = x[top];
+    for (size_t i = 0; discrete && i < ZOOM; i++) finer[i] = round(finer[i]);
+    heights(self, range, ZOOM, finer, finer_height);
+    size_t best = 0;
+    for (size_t i = 0; i < ZOOM; i++) best = finer_height[i] > finer_height[best] ? i : best;
+    return zoom(self, range, finer, finer_height, ZOOM, best, discrete && whole < ZOOM ? 24 : depth + 1);
+}
+
+static int by_value(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Points at all distances from the ends and from 0, and the inputs' values, since one is often a location. */
+static size_t scan_points(const wk_integrator *self, wk_interval range, double *x) {
+    const wk_model *model = self->integrand->model;
+    size_t count = 0, kept = 0;
+    const bool spans_zero = range.lower < 0 && range.upper > 0;
+    for (int k = model->discrete ? 0 : -OCTAVES; k <= (model->discrete ? 52 : OCTAVES); k += 2 - model->discrete) {
+        const double distance = ldexp(1, k);
+        if (isfinite(range.lower)) x[count++] = range.lower + distance;
+        if (isfinite(range.upper)) x[count++] = range.upper - distance;
+        if (spans_zero) x[count++] = distance, x[count++] = -distance;
+    }
+    x[count++] = spans_zero ? 0 : range.lower / 2 + range.upper / 2;
+    x[count++] = range.lower, x[count++] = range.upper;
+    for (size_t j = 0; j < wk_min(MOST_HINTS, model->size + model->column_count); j++) x[count++] = self->inputs[j];
+    for (size_t i = 0; i < count; i++) {
+        const double point = model->discrete ? round(x[i]) : x[i];
+        const bool on_end = point == range.lower || point == range.upper;
+        if (isfinite(point) && (on_end ? model->discrete : point > range.lower && point < range.upper)) x[kept++] = point;
+    }
+    qsort(x, kept, sizeof *x, by_value);
+    count = 0;
+    for (size_t i = 0; i < kept; i++)
+        if (!count || x[i] != x[count - 1]) x[count++] = x[i];
+    return count;
+}
+
+/* In increasing order. Two count as distinct when the density dips well below both between them. */
+static size_t find_peaks(wk_integrator *self, wk_interval range, peak *peaks) {
+    double x[SCAN], height[SCAN], valley = -INFINITY;
+    const size_t count = scan_points(self, range, x);
+    heights(self, range, count, x, height);
+    size_t found = 0, top = 0;
+    bool rising = false;
+    for (size_t i = 0; i <= count; i++) {
+        const double here = i < count ? height[i] : -INFINITY;
+        if (!rising) {
+            valley = fmin(valley, here);
+            rising = here > valley + 3, top = i;
+        } else if (here > height[top]) {
+            top = i;
+        } else if (here < height[top] - 3 || here == -INFINITY) {
+            if (found == MOST_PEAKS) {
+                size_t lowest = 0;
+                for (size_t k = 0; k < found; k++) lowest = peaks[k].height < peaks[lowest].height ? k : lowest;
+                for (found--; lowest < found; lowest++) peaks[lowest] = peaks[lowest + 1];
+            }
+            peaks[found++] = zoom(self, range, x, height, count, top, 0);
+            rising = false, valley = here;
+        }
+    }
+    return found;
+}
+
+static void integrate_peaks(wk_integrator *self, wk_interval range) {
+    const bool discrete = self->integrand->model->discrete;
+    peak peaks[MOST_PEAKS];
+    const size_t count = find_peaks(self, range, peaks);
+    size_t highest = 0;
+    for (size_t k = 0; k < count; k++) highest = peaks[k].height > peaks[highest].height ? k : highest;
+    self->reference = count ? peaks[highest].height : 0;
+    /* The highest goes first, so that the others are judged against its mass. */
+    for (size_t turn = 0; turn < count; turn++) {
+        const size_t k = (highest + turn) % count;
+        const peak at = peaks[k];
+        if (at.height < self->reference - 200) continue;
+        const double left = k ? peaks[k - 1].x / 2 + at.x / 2 : range.lower;
+        const double right = k + 1 < count ? at.x / 2 + peaks[k + 1].x / 2 : range.upper;
+        if (discrete) {
+            count_out(self, at.x, floor(right), 1);
+            count_out(self, at.x - 1, k ? floor(left) + 1 : left, -1);
+        } else {
+            const double step = at.width > 0 ? at.width : fmin(at.x - left, right - at.x);
+            walk(self, at.x, right, isfinite(step) ? step : 1);
+            walk(self, at.x, left, isfinite(step) ? step : 1);
+        }
+    }
+}
+
+/* A short range, such as that between two neighbouring observations, is usually one piece. */
+static bool integrate_at_once(wk_integrator *self, wk_interval range) {
+    const double middle = range.lower / 2 + range.upper / 2;
+    if (self->integrand->model->discrete || !isfinite(middle)) return false;
+    wk_integrator_log_densities(self, 1, &middle, &self->reference);
+    if (!isfinite(self->reference)) return false;
+    panel piece;
+    sample(self, range.lower, range.upper, &piece);
+    return accurate(self, &piece) && keep(self, &piece) > 0;
+}
+
+double wk_integrator_run(wk_integrator *self, double a, double b) {
+    const bool discrete = self->integrand->model->discrete;
+    const wk_interval support = wk_integrator_support(self);
+    const wk_interval range = discrete ? (wk_interval){fmax(floor(a) + 1, ceil(support.lower)), floor(fmin(b, support.upper))}
+                                       : (wk_interval){fmax(a, support.lower), fmin(b, support.upper)};
+    self->piece_count = self->point_count = 0;
+    self->total = self->reference = 0;
+    self->diverged = isnan(support.lower) || isnan(support.upper);
+    if (range.lower > range.upper || (range.lower == range.upper && (!discrete || isinf(range.lower)))) return -INFINITY;
+    if (!self->diverged && !integrate_at_once(self, range)) integrate_peaks(self, range);
+    return self->diverged ? NAN : self->reference + log(self->total);
+}
