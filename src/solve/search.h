@@ -1,0 +1,79 @@
+/* The global search: starts without help, in any units, and a verdict on what it finds.
+ *
+ * For small, dense problems whose likelihood may have several maxima, kinks, integer parameters or no maximum. */
+#ifndef WK_SOLVE_SEARCH_H
+#define WK_SOLVE_SEARCH_H
+
+#include "likelihood/likelihood.h"
+#include "solve/domain.h"
+
+#include <wilks/fit.h>
+
+enum { WK_SEARCH_MAX_LEVELS = 3, WK_SEARCH_MAX_RIVALS = 7 };
+
+typedef struct wk_search_level {
+    const wk_likelihood *likelihood;
+    /* NULL, or a sum of logarithms that falls to -INFINITY at those edges of the domain that are not bounds. */
+    const wk_likelihood *barrier;
+} wk_search_level;
+
+typedef struct wk_search {
+    /* The same model on ever more of the rows; the last has them all. `scout` has very few, and only ranks starts. */
+    wk_search_level levels[WK_SEARCH_MAX_LEVELS];
+    size_t level_count;
+    const wk_likelihood *scout;
+
+    const wk_domain *domains;
+    const bool *kinked; /* NULL: none */
+
+    /* Starts to try first, one after another; NaN asks for a value to be chosen. */
+    const double *seeds;
+    size_t seed_count;
+    bool unimodal;     /* any interior maximum is the maximum */
+    bool exchangeable; /* as in a mixture: equal maxima are one, relabelled, and the seeds are enough */
+
+    /* What the data suggest: their scales; a few of their quantiles; and the values at which a kink may lie. */
+    const double *magnitudes, *places, *corners;
+    size_t magnitude_count, place_count, corner_count;
+
+    /* May be NULL. Fails for a point at which the model makes no sense; that error is the search's if all are so. */
+    wilks_status (*admit)(void *user, const double *theta, wilks_error *error);
+    void *user;
+    size_t max_iterations; /* of one climb; 0: 300 */
+} wk_search;
+
+typedef enum wk_fate {
+    WK_FATE_REGULAR,
+    WK_FATE_ON_BOUND,  /* at, or tending to, its limit, with the likelihood finite */
+    WK_FATE_DIVERGING, /* towards its limit, which is infinite or degenerate */
+    WK_FATE_ON_WALL,   /* held by an edge of the barrier */
+    WK_FATE_ON_KINK,
+    WK_FATE_INTEGER,
+    WK_FATE_FLAT, /* the likelihood is level from `least` to `greatest` */
+} wk_fate;
+
+/* Where a climb ended. */
+typedef struct wk_summit {
+    wilks_outcome outcome;
+    bool unbounded; /* the likelihood has no finite supremum */
+    bool singular;  /* so is the information */
+    size_t iterations;
+    double value; /* the supremum, if it is finite */
+    double *start, *theta, *limits;
+    wk_fate *fates;
+    wk_evaluation at; /* the score and observed information at `theta`, or a negligible step away */
+} wk_summit;
+
+typedef struct wk_found {
+    wk_summit best;
+    double *least, *greatest; /* per parameter, the maximising values: equal to `theta` unless it is flat or tied */
+    wk_summit rivals[WK_SEARCH_MAX_RIVALS]; /* other local maxima, highest first */
+    size_t rival_count;
+    bool spikes; /* the likelihood is unbounded elsewhere */
+} wk_found;
+
+/* What `out` points to lives in `arena`. Fails with WILKS_ERR_DOMAIN when it finds no finite likelihood. */
+wilks_status wk_search_run(const wilks_context *ctx, wk_arena *arena, const wk_search *search, wk_found *out,
+                           wilks_error *error);
+
+#endif

@@ -1,0 +1,74 @@
+/* One climb of the search. It moves a bounded parameter by the logarithm or logit of its distance from its bounds, so
+ * that units do not matter and a maximum at a bound or at infinity shows as steps that never shrink. */
+#ifndef WK_SOLVE_SEARCH_CLIMB_H
+#define WK_SOLVE_SEARCH_CLIMB_H
+
+#include "numeric/random.h"
+#include "solve/search.h"
+
+#include <math.h>
+
+/* Room for any number of climbs, none of which allocates. */
+typedef struct wk_climber {
+    const wilks_context *ctx;
+    size_t size;
+    const wk_domain *domains;
+    wk_search_level level;
+    double barrier_weight;
+    bool *held;
+    size_t max_iterations;
+
+    wk_evaluation trial, fence;
+    double *trial_theta, *slope, *step, *last_step, *travel, *scale, *curvature, *factor, *vectors;
+    unsigned *streak;
+    double decrement;
+    bool definite, singular;
+} wk_climber;
+
+/* Check the arena for failure. */
+wk_climber wk_climber_new(const wilks_context *ctx, wk_arena *arena, wk_search_level level, const wk_domain *domains);
+wk_summit wk_summit_new(wk_arena *arena, const wk_likelihood *lik);
+void wk_summit_copy(size_t size, wk_summit *to, const wk_summit *from);
+
+static inline bool wk_is_bounded(const wk_domain *domain) { return isfinite(domain->lower) || isfinite(domain->upper); }
+
+/* The value that a step leads to, and its derivative in the step. */
+double wk_domain_move(const wk_domain *domain, double value, double step);
+double wk_domain_stretch(const wk_domain *domain, double value);
+
+/* The likelihood, with the barrier if it has a weight. Whatever is not finite comes back as a value of -INFINITY. */
+wilks_status wk_climber_evaluate(wk_climber *self, const double *theta, unsigned want, wk_evaluation *out,
+                                 wilks_error *error);
+
+/* Sets `step`, `decrement`, `definite` and `singular` from the score and the observed information. */
+void wk_climber_direct(wk_climber *self, const double *theta, const wk_evaluation *at);
+
+/* Newton steps from summit->theta. Sets the fates of the parameters that are not held. */
+wilks_status wk_climb(wk_climber *self, wk_summit *summit, wilks_error *error);
+
+/* The same, with all that it takes to end on a bound, a wall or a kink. */
+wilks_status wk_climb_fully(wk_climber *self, const wk_search *search, wk_summit *summit, wilks_error *error);
+
+/* The last touches to the best summit: whole numbers, ties and level stretches. */
+wilks_status wk_search_finish(wk_climber *self, const wk_search *search, wk_arena *arena, wk_found *found,
+                              wilks_error *error);
+
+/* Rounds theta[j] to 12 digits, unless that lowers the likelihood from `*value` by more than `noise`. */
+wilks_status wk_climber_tidy(wk_climber *self, double *theta, size_t j, double *value, double noise, wilks_error *error);
+
+/* Chooses starts. */
+typedef struct wk_seeder {
+    const wk_search *search;
+    wk_climber *scout;
+    double **pools; /* per parameter: likely values, the plainest first */
+    size_t *pool_sizes;
+    double *trial;
+    wk_random random;
+} wk_seeder;
+
+wk_seeder wk_seeder_new(wk_arena *arena, const wk_search *search, wk_climber *scout);
+
+/* Start number `index`; `*found` says whether its likelihood is finite. */
+wilks_status wk_seeder_choose(wk_seeder *self, size_t index, double *theta, bool *found, wilks_error *error);
+
+#endif

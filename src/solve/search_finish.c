@@ -1,0 +1,164 @@
+/* The last touches to a maximum: whole numbers and their ties, and stretches over which the likelihood is level. */
+#include "solve/search_climb.h"
+
+#include <string.h>
+
+static double tolerance(const wk_summit *summit) { return 4 * summit->at.noise + 1e-14; }
+
+/* The maximum over the other parameters, with parameter j moved by `shift`. */
+static wilks_status neighbour(wk_climber *self, const wk_search *search, const wk_summit *from, size_t j, double shift,
+                              wk_summit *out, wilks_error *error) {
+    wk_summit_copy(self->size, out, from);
+    out->theta[j] += shift;
+    out->value = -INFINITY;
+    if (out->theta[j] < self->domains[j].lower || out->theta[j] > self->domains[j].upper) return WILKS_OK;
+    for (size_t k = 0; k < self->size; k++)
+        if (out->fates[k] != WK_FATE_REGULAR && out->fates[k] != WK_FATE_INTEGER) out->theta[k] = from->start[k];
+    return wk_climb_fully(self, search, out, error);
+}
+
+/* From the maximum over real values, steps of 1 until none gains. */
+static wilks_status round_off(wk_climber *self, const wk_search *search, wk_summit *spare, wk_found *found,
+                              wilks_error *error) {
+    wk_summit *best = &found->best;
+    size_t first = self->size;
+    for (size_t j = self->size; j--;) {
+        if (!self->domains[j].integer || best->fates[j] == WK_FATE_DIVERGING) continue;
+        best->theta[j] = round(best->theta[j]), best->fates[j] = WK_FATE_INTEGER;
+        first = j;
+    }
+    if (first == self->size || best->outcome == WILKS_OUTCOME_NO_MLE) return WILKS_OK;
+    WK_TRY(neighbour(self, search, best, first, 0, spare, error));
+    wk_summit_copy(self->size, best, spare);
+    bool moved = true;
+    for (int round = 0; moved; round++) {
+        moved = false;
+        for (size_t j = first; j < self->size; j++) {
+            found->least[j] = found->greatest[j] = NAN;
+            for (int shift = -1; shift <= 1 && best->fates[j] == WK_FATE_INTEGER; shift += 2) {
+                WK_TRY(neighbour(self, search, best, j, shift, spare, error));
+                const double gain = spare->value - best->value, tie = isfinite(best->value) ? tolerance(best) : 0;
+                if (gain > tie) wk_summit_copy(self->size, best, spare), moved = true;
+                if (fabs(gain) <= tie) (shift < 0 ? found->least : found->greatest)[j] = spare->theta[j];
+            }
+        }
+        if (round == 1000) best->outcome = WILKS_OUTCOME_NOT_CONVERGED, moved = false;
+    }
+    for (size_t j = first; j < self->size; j++) { /* of two that tie, the textbook formulas give the greater */
+        if (isnan(found->greatest[j])) continue;
+        found->least[j] = fmin(found->least[j], best->theta[j]);
+        WK_TRY(neighbour(self, search, best, j, 1, spare, error));
+        wk_summit_copy(self->size, best, spare);
+    }
+    return WILKS_OK;
+}
+
+typedef struct probe {
+    wk_climber *climber;
+    wk_summit *summit;
+    size_t j;
+    double higher; /* a value of the parameter at which the likelihood is greater; NaN if none was met */
+} probe;
+
+/* How far below the summit the likelihood is with the parameter at `value`. */
+static wilks_status drop_at(probe *self, double value, double *out, wilks_error *error) {
+    double *theta = self->summit->theta;
+    const double kept = theta[self->j];
+    theta[self->j] = value;
+    const wilks_status status = wk_climber_evaluate(self->climber, theta, WK_WANT_VALUE, &self->climber->trial, error);
+    theta[self->j] = kept;
+    *out = self->summit->value - self->climber->trial.value;
+    if (*out < -1e-7 - 100 * self->climber->trial.noise && isnan(self->higher)) self->higher = value;
+    return status;
+}
+
+/* The last value on one side at which the likelihood is still level: the domain's end if it never falls. */
+static wilks_status level_end(probe *self, double side, double *out, wilks_error *error) {
+    const wk_domain *domain = &self->climber->domains[self->j];
+    const double here = self->summit->theta[self->j], end = side < 0 ? domain->lower : domain->upper;
+    const bool bounded = wk_is_bounded(domain), smooth = self->summit->fates[self->j] == WK_FATE_REGULAR;
+    const double unit = bounded ? 1 : here == 0 ? 1e-20 : fabs(here), allowed = smooth ? fmax(tolerance(self->summit), 1e-11) : tolerance(self->summit);
+    double in = here, beyond = NAN, drop;
+    for (int k = smooth ? -4 : -40; k < (bounded ? 7 : here == 0 ? 130 : 60) && isnan(beyond); k += bounded && k >= 0 ? 1 : 4) {
+        const double value = wk_domain_move(domain, here, side * ldexp(unit, k));
+        if (!(side * (end - value) > 0)) break;
+        WK_TRY(drop_at(self, value, &drop, error));
+        /* Far out on a plateau the likelihood drowns in rounding, or cannot be computed at all. */
+        if (smooth && k > 2 && !(drop > 100 * self->climber->trial.noise && isfinite(drop))) drop = 0;
+        *(drop <= allowed ? &in : &beyond) = value;
+    }
+    for (int k = 0; k < 60 && fabs(beyond - in) > 1e-14 * fabs(in); k++) {
+        const double middle = in / 2 + beyond / 2;
+        WK_TRY(drop_at(self, middle, &drop, error));
+        *(drop <= allowed ? &in : &beyond) = middle;
+    }
+    *out = isnan(beyond) ? end : in;
+    return WILKS_OK;
+}
+
+static bool may_be_level(const wk_climber *self, const wk_summit *summit, size_t j) {
+    const wk_domain *domain = &self->domains[j];
+    const double unit = wk_is_bounded(domain) ? wk_domain_stretch(domain, summit->theta[j]) : summit->theta[j];
+    const double information = fabs(summit->at.information.rect[j * self->size + j]);
+    if (summit->fates[j] != WK_FATE_REGULAR) return summit->fates[j] == WK_FATE_ON_KINK;
+    return information * unit * unit < 1e-9 && (information < 1e-30 || fabs(unit) > 1 || wk_is_bounded(domain));
+}
+
+/* An end found by bisection lies a rounding error outside; the data value that it stands for is usually short. */
+static double nearest_corner(const wk_search *search, double value, double width) {
+    for (size_t i = 0; i < search->corner_count; i++)
+        if (fabs(search->corners[i] - value) < 1e-6 * width) return search->corners[i];
+    return value;
+}
+
+static wilks_status measure_level(probe *self, const wk_search *search, wk_found *found, wilks_error *error) {
+    wk_summit *best = self->summit;
+    const size_t j = self->j;
+    const wk_domain *domain = &self->climber->domains[j];
+    double low, high, drop = INFINITY;
+    WK_TRY(level_end(self, -1, &low, error));
+    WK_TRY(level_end(self, 1, &high, error));
+    if (!isnan(self->higher)) return WILKS_OK;
+    const bool to_lower = low == domain->lower, to_upper = high == domain->upper;
+    if (to_lower != to_upper && (best->fates[j] == WK_FATE_REGULAR || isinf(high - low))) {
+        best->limits[j] = to_lower ? low : high;
+        best->fates[j] = isinf(best->limits[j]) ? WK_FATE_DIVERGING : WK_FATE_ON_BOUND;
+        if (best->outcome != WILKS_OUTCOME_NO_MLE)
+            best->outcome = isinf(best->limits[j]) ? WILKS_OUTCOME_NO_MLE : WILKS_OUTCOME_BOUNDARY;
+        return WILKS_OK;
+    }
+    /* Around a mere peak, the fall just past the end is hardly more than at it. */
+    if (!to_upper) WK_TRY(drop_at(self, high + 0.05 * (high - low), &drop, error));
+    if (!(drop > 10 * fmax(tolerance(best), best->fates[j] == WK_FATE_REGULAR ? 1e-11 : 0)) || !(high - low > 1e-11 * fabs(high) || isinf(high)))
+        return WILKS_OK;
+    found->least[j] = nearest_corner(search, low, isinf(high - low) ? 0 : high - low);
+    found->greatest[j] = nearest_corner(search, high, isinf(high - low) ? 0 : high - low);
+    best->fates[j] = WK_FATE_FLAT;
+    if (isfinite(high - low)) best->theta[j] = found->least[j] / 2 + found->greatest[j] / 2;
+    return WILKS_OK;
+}
+
+wilks_status wk_search_finish(wk_climber *self, const wk_search *search, wk_arena *arena, wk_found *found,
+                              wilks_error *error) {
+    wk_summit *best = &found->best, spare = wk_summit_new(arena, self->level.likelihood);
+    found->least = wk_new(arena, double, self->size), found->greatest = wk_new(arena, double, self->size);
+    if (arena->failed) return wk_out_of_memory(error);
+    for (size_t j = 0; j < self->size; j++) found->least[j] = found->greatest[j] = NAN;
+    WK_TRY(round_off(self, search, &spare, found, error));
+    const bool examined = !best->unbounded && best->outcome != WILKS_OUTCOME_NOT_CONVERGED;
+    for (size_t j = 0, restarts = 0; examined && j < self->size; j++) {
+        if (!may_be_level(self, best, j)) continue;
+        for (size_t k = 0; k < self->size; k++) self->held[k] = k != j;
+        probe along = {self, best, j, NAN};
+        WK_TRY(measure_level(&along, search, found, error));
+        if (isnan(along.higher) || restarts++ > 2 * self->size) continue;
+        WK_TRY(neighbour(self, search, best, j, along.higher - best->theta[j], &spare, error));
+        if (spare.value > best->value && !spare.unbounded) wk_summit_copy(self->size, best, &spare), j = (size_t)-1;
+    }
+    memset(self->held, 0, self->size);
+    for (size_t j = 0; j < self->size; j++) {
+        if (isnan(found->least[j])) found->least[j] = best->theta[j];
+        if (isnan(found->greatest[j])) found->greatest[j] = best->theta[j];
+    }
+    return WILKS_OK;
+}

@@ -1,0 +1,138 @@
+/* Starting values. A parameter's units are unknown, but are likely to be a power of those of some column, so each has a
+ * pool of values made from the data's magnitudes, and starts are drawn from the pools. */
+#include "solve/search_climb.h"
+
+#include <string.h>
+
+typedef struct pool {
+    wk_arena *arena;
+    const wk_domain *domain;
+    double *values;
+    size_t count;
+} pool;
+
+static void offer(pool *self, double value) {
+    if (!(value > self->domain->lower && value < self->domain->upper)) return;
+    for (size_t i = 0; i < self->count; i++)
+        if (value == self->values[i]) return;
+    double *grown = wk_arena_grow(self->arena, self->values, self->count, sizeof value);
+    if (grown) self->values = grown, grown[self->count++] = value;
+}
+
+static void offer_distance(pool *self, double distance) {
+    offer(self, self->domain->lower + distance);
+    offer(self, self->domain->upper - distance);
+    offer(self, distance);
+    offer(self, -distance);
+}
+
+static void fill(pool *self, const wk_search *search) {
+    static const double shares[] = {0.5, 0.25, 0.75, 0.05, 0.95}, plain[] = {1, 0.4, 2.5, 0.1, 10};
+    const wk_domain *domain = self->domain;
+    for (size_t i = 0; i < WK_COUNT(shares); i++) offer(self, domain->lower + shares[i] * (domain->upper - domain->lower));
+    for (size_t i = 0; i < WK_COUNT(plain); i++) offer_distance(self, plain[i]);
+    offer(self, 0);
+    for (size_t i = 0; i < search->place_count; i++) offer(self, search->places[i]);
+    for (size_t i = 0; i < search->magnitude_count; i++) {
+        const double size = search->magnitudes[i], powers[] = {size, 1 / size, size * size, 1 / (size * size)};
+        for (size_t k = 0; k < (i < 2 ? 4 : 2); k++) offer_distance(self, powers[k]);
+        offer_distance(self, 4 * size);
+        offer_distance(self, 0.25 / size);
+        if (!wk_is_bounded(domain) && i < 2) offer_distance(self, fabs(log(size)));
+    }
+    if (!self->count && (self->values = wk_new(self->arena, double, 1))) /* the domain is one point, or nearly */
+        self->values[self->count++] = isfinite(domain->lower) ? domain->lower : domain->upper;
+}
+
+wk_seeder wk_seeder_new(wk_arena *arena, const wk_search *search, wk_climber *scout) {
+    const size_t p = scout->size;
+    wk_seeder self = {search, scout, wk_new(arena, double *, p), wk_new(arena, size_t, p), wk_new(arena, double, p),
+                      wk_random_stream(0, 0)};
+    for (size_t j = 0; !arena->failed && j < p; j++) {
+        pool values = {arena, &scout->domains[j], NULL, 0};
+        fill(&values, search);
+        self.pools[j] = values.values, self.pool_sizes[j] = values.count;
+    }
+    return self;
+}
+
+static wilks_status value_at(wk_seeder *self, const double *theta, double *out, wilks_error *error) {
+    wk_climber *scout = self->scout;
+    for (size_t j = 0; j < scout->size; j++) scout->held[j] = scout->domains[j].lower == scout->domains[j].upper;
+    WK_TRY(wk_climber_evaluate(scout, theta, WK_WANT_VALUE, &scout->trial, error));
+    *out = scout->trial.value;
+    return WILKS_OK;
+}
+
+/* The best of some draws for the parameters that `given` leaves open. After `least` it goes on, ever more widely, only
+ * until one is finite. */
+static wilks_status draw(wk_seeder *self, const double *given, size_t least, size_t most, double *theta, double *value,
+                         wilks_error *error) {
+    const size_t p = self->scout->size;
+    for (size_t k = 0; k < least || (k < most && isinf(*value)); k++) {
+        const double scatter = k < 200 ? 0.3 : k < 1000 ? 3 : 15;
+        for (size_t j = 0; j < p; j++) {
+            const wk_domain *domain = &self->scout->domains[j];
+            const double base = self->pools[j][wk_random_below(&self->random, self->pool_sizes[j])];
+            const double step = scatter * wk_random_normal(&self->random);
+            self->trial[j] = given && !isnan(given[j])                          ? theta[j]
+                             : domain->lower == domain->upper || k % 2          ? base
+                             : wk_is_bounded(domain)                            ? wk_domain_move(domain, base, step)
+                                                                                : base * exp(step);
+        }
+        double drawn;
+        WK_TRY(value_at(self, self->trial, &drawn, error));
+        if (drawn > *value) *value = drawn, memcpy(theta, self->trial, p * sizeof *theta);
+    }
+    return WILKS_OK;
+}
+
+/* Tries each parameter's whole pool in turn. A later value must gain clearly, or it would lead out onto plateaus. */
+static wilks_status sweep(wk_seeder *self, const double *given, size_t first, double *theta, double *value,
+                          wilks_error *error) {
+    const size_t p = self->scout->size;
+    const double clearly = 0.02 * self->scout->level.likelihood->observations;
+    for (size_t turn = 0; turn < p; turn++) {
+        const size_t j = (first + turn) % p;
+        if (given && !isnan(given[j])) continue;
+        double best = theta[j], tried;
+        for (size_t i = 0; i < self->pool_sizes[j]; i++) {
+            theta[j] = self->pools[j][i];
+            WK_TRY(value_at(self, theta, &tried, error));
+            if (tried > *value + clearly) *value = tried, best = theta[j];
+        }
+        theta[j] = best;
+    }
+    return WILKS_OK;
+}
+
+/* A given value on or past a bound moves just inside. */
+static double inside(const wk_domain *domain, double value, double plain) {
+    if (isnan(value) || domain->lower == domain->upper) return plain;
+    if (value > domain->lower && value < domain->upper) return value;
+    const double bound = value <= domain->lower ? domain->lower : domain->upper;
+    return bound + 0.05 * (plain - bound);
+}
+
+wilks_status wk_seeder_choose(wk_seeder *self, size_t index, double *theta, bool *found, wilks_error *error) {
+    const wk_search *search = self->search;
+    const size_t p = self->scout->size, own = index - search->seed_count;
+    const double *given = index < search->seed_count ? search->seeds + index * p : NULL;
+    bool complete = given;
+    for (size_t j = 0; j < p; j++) {
+        const wk_domain *domain = &self->scout->domains[j];
+        const bool zero = !wk_is_bounded(domain) && (given || own == 0);
+        theta[j] = inside(domain, given ? given[j] : NAN, zero ? 0 : self->pools[j][0]);
+        complete = complete && !isnan(given[j]);
+    }
+    double value = -INFINITY;
+    if (given || own < 2) WK_TRY(value_at(self, theta, &value, error));
+    if (!complete) {
+        const bool plain = given || own < 2;
+        if (plain) WK_TRY(sweep(self, given, 0, theta, &value, error));
+        WK_TRY(draw(self, given, plain ? 0 : 4 + 4 * p, own == 2 ? 3000 : 300, theta, &value, error));
+        if (plain || own % 2) WK_TRY(sweep(self, given, plain ? 0 : own / 2, theta, &value, error));
+    }
+    *found = isfinite(value);
+    return WILKS_OK;
+}
