@@ -37,7 +37,8 @@ static size_t negatives(size_t p, const wk_summit *summit) {
 static bool better(size_t p, const wk_summit *a, const wk_summit *b) {
     if (a->unbounded != b->unbounded) {
         const wk_summit *finite = a->unbounded ? b : a;
-        return a->unbounded == (finite->outcome == WILKS_OUTCOME_NOT_CONVERGED || (finite->singular && finite->outcome == WILKS_OUTCOME_OK));
+        return a->unbounded == (finite->outcome == WILKS_OUTCOME_NOT_CONVERGED ||
+                                (finite->singular && finite->outcome == WILKS_OUTCOME_OK));
     }
     if (a->unbounded) return false;
     if (fabs(a->value - b->value) > margin(a, b)) return a->value > b->value;
@@ -55,7 +56,8 @@ static bool same(const searcher *self, const wk_summit *a, const wk_summit *b) {
     for (size_t j = 0; j < self->size; j++) {
         if (a->fates[j] != WK_FATE_REGULAR || b->fates[j] != WK_FATE_REGULAR) return true;
         for (size_t k = 0; k < self->size; k++)
-            distance += (a->theta[j] - b->theta[j]) * a->at.information.rect[j * self->size + k] * (a->theta[k] - b->theta[k]);
+            distance +=
+                (a->theta[j] - b->theta[j]) * a->at.information.rect[j * self->size + k] * (a->theta[k] - b->theta[k]);
     }
     return !(distance > 1e-3);
 }
@@ -127,8 +129,9 @@ static wilks_status hop(searcher *self, wilks_error *error) {
     if (!self->kept.count || !search->place_count || search->unimodal || search->exchangeable) return WILKS_OK;
     for (size_t j = 0; j < self->size; j++) {
         const wk_summit *best = &self->kept.summits[0];
-        if (best->outcome != WILKS_OUTCOME_OK || best->fates[j] != WK_FATE_REGULAR || wk_is_bounded(&search->domains[j]) ||
-            best->theta[j] < search->places[0] || best->theta[j] > search->places[search->place_count - 1])
+        if (best->outcome != WILKS_OUTCOME_OK || best->fates[j] != WK_FATE_REGULAR ||
+            wk_is_bounded(&search->domains[j]) || best->theta[j] < search->places[0] ||
+            best->theta[j] > search->places[search->place_count - 1])
             continue;
         for (size_t i = 0; i < search->place_count && self->kept.summits[0].outcome == WILKS_OUTCOME_OK; i++) {
             memcpy(self->trial.theta, self->kept.summits[0].theta, self->size * sizeof(double));
@@ -182,8 +185,8 @@ static wilks_status ascend(searcher *self, wilks_error *error) {
         if (!self->kept.count && level) break;
     }
     const wk_summit *best = &self->kept.summits[0];
-    if (self->refusal && (!self->kept.count || (best->outcome != WILKS_OUTCOME_OK && self->refused_value > best->value &&
-                                                self->kept.hits[0] < 3)))
+    if (self->refusal && (!self->kept.count || (best->outcome != WILKS_OUTCOME_OK &&
+                                                self->refused_value > best->value && self->kept.hits[0] < 3)))
         return wk_fail(error, self->refusal, "%s", self->reason.message);
     if (self->kept.count) return WILKS_OK;
     return wk_fail(error, WILKS_ERR_DOMAIN, "the likelihood is zero or undefined at every starting value tried");
@@ -210,7 +213,9 @@ wilks_status wk_search_run(const wilks_context *ctx, wk_arena *arena, const wk_s
         const wk_summit *rival = &self.kept.summits[k];
         bool peak = rival->outcome == WILKS_OUTCOME_OK && !rival->singular;
         for (size_t j = 0; j < self.size; j++) {
-            const double unit = wk_is_bounded(&search->domains[j]) ? wk_domain_stretch(&search->domains[j], rival->theta[j]) : rival->theta[j];
+            const double unit = wk_is_bounded(&search->domains[j])
+                                    ? wk_domain_stretch(&search->domains[j], rival->theta[j])
+                                    : rival->theta[j];
             peak &= rival->fates[j] == WK_FATE_REGULAR && !search->domains[j].integer &&
                     (rival->at.information.rect[j * self.size + j] * unit * unit > 1e-6 || fabs(unit) < 1e-6);
         }

@@ -46,7 +46,8 @@ wilks_status wk_climber_evaluate(wk_climber *self, const double *theta, unsigned
     const size_t p = self->size, slopes = want ? p : 0, entries = want & WK_WANT_INFORMATION ? p * p : 0;
     out->value = -INFINITY;
     for (size_t j = 0; j < p; j++)
-        if (!self->held[j] && !(theta[j] > self->domains[j].lower && theta[j] < self->domains[j].upper)) return WILKS_OK;
+        if (!self->held[j] && !(theta[j] > self->domains[j].lower && theta[j] < self->domains[j].upper))
+            return WILKS_OK;
     WK_TRY(wk_evaluate(self->ctx, self->level.likelihood, theta, want, out, error));
     if (self->barrier_weight > 0 && isfinite(out->value)) {
         WK_TRY(wk_evaluate(self->ctx, self->level.barrier, theta, want, &self->fence, error));
@@ -129,7 +130,8 @@ static void follow(wk_climber *self, const double *theta, double share) {
 
 static bool drifts(const wk_climber *self, const double *theta, size_t j) {
     return self->streak[j] >= 3 && self->step[j] * self->last_step[j] > 0 &&
-           fabs(self->step[j]) > 0.6 * fabs(self->last_step[j]) && fabs(relative(self, theta, j, self->step[j])) > 0.004;
+           fabs(self->step[j]) > 0.6 * fabs(self->last_step[j]) &&
+           fabs(relative(self, theta, j, self->step[j])) > 0.004;
 }
 
 static bool any_drifts(const wk_climber *self, const double *theta) {
@@ -160,7 +162,8 @@ static void mark_limit(const wk_climber *self, wk_summit *summit, size_t j, doub
         summit->outcome = summit->fates[j] == WK_FATE_DIVERGING ? WILKS_OUTCOME_NO_MLE : WILKS_OUTCOME_BOUNDARY;
 }
 
-/* What is left to gain falls geometrically; the decrement is then all of it, and the step takes the rest all the way. */
+/* What is left to gain falls geometrically; the decrement is then all of it, and the step takes the rest all the way.
+ */
 static void end_at_limit(const wk_climber *self, wk_summit *summit) {
     for (size_t j = 0; j < self->size; j++) {
         if (drifts(self, summit->theta, j))
@@ -171,7 +174,8 @@ static void end_at_limit(const wk_climber *self, wk_summit *summit) {
     summit->value += self->decrement;
 }
 
-/* Rounding or the count of steps has ended a climb that was still under way. `rate` is the last gain per unit of travel. */
+/* Rounding or the count of steps has ended a climb that was still under way. `rate` is the last gain per unit of
+ * travel. */
 static void end_short(const wk_climber *self, wk_summit *summit, double rate, bool pinned) {
     double furthest = 0;
     for (size_t j = 0; j < self->size; j++) furthest = fmax(furthest, fabs(self->travel[j]));
@@ -208,8 +212,8 @@ wilks_status wk_climb(wk_climber *self, wk_summit *summit, wilks_error *error) {
             end_at_limit(self, summit);
             break;
         }
-        const bool settled = decrement <= noise && decrement > 0.2 * previous && noise < 1e-3 * (1 + fabs(summit->value)) &&
-                             largest(self, summit->theta, 1, true) < 1e-3;
+        const bool settled = decrement <= noise && decrement > 0.2 * previous &&
+                             noise < 1e-3 * (1 + fabs(summit->value)) && largest(self, summit->theta, 1, true) < 1e-3;
         if (self->definite && (decrement <= negligible || settled)) {
             summit->outcome = WILKS_OUTCOME_OK;
             if (!settled && self->barrier_weight == 0 && largest(self, summit->theta, 1, true) < 1e-3 &&

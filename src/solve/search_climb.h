@@ -54,7 +54,8 @@ wilks_status wk_search_finish(wk_climber *self, const wk_search *search, wk_aren
                               wilks_error *error);
 
 /* Rounds theta[j] to 12 digits, unless that lowers the likelihood from `*value` by more than `noise`. */
-wilks_status wk_climber_tidy(wk_climber *self, double *theta, size_t j, double *value, double noise, wilks_error *error);
+wilks_status wk_climber_tidy(wk_climber *self, double *theta, size_t j, double *value, double noise,
+                             wilks_error *error);
 
 /* Chooses starts. */
 typedef struct wk_seeder {

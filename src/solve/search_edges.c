@@ -8,7 +8,8 @@
 
 #include <string.h>
 
-wilks_status wk_climber_tidy(wk_climber *self, double *theta, size_t j, double *value, double noise, wilks_error *error) {
+wilks_status wk_climber_tidy(wk_climber *self, double *theta, size_t j, double *value, double noise,
+                             wilks_error *error) {
     const wk_numeral rounded = wk_numeral_of(theta[j], 12);
     const double kept = theta[j];
     wk_parse_number(rounded.text, rounded.text + strlen(rounded.text), &theta[j]);
@@ -104,7 +105,8 @@ static wilks_status wolfe(wk_climber *self, const wk_summit *from, double rise, 
             self->trial_theta[j] = wk_domain_move(&self->domains[j], from->theta[j], *share * self->step[j]);
         WK_TRY(wk_climber_evaluate(self, self->trial_theta, WK_WANT_SCORE, &self->trial, error));
         double slope = 0;
-        for (size_t j = 0; j < self->size; j++) slope += self->step[j] * slope_of(self, self->trial_theta, &self->trial, j);
+        for (size_t j = 0; j < self->size; j++)
+            slope += self->step[j] * slope_of(self, self->trial_theta, &self->trial, j);
         if (!(self->trial.value >= from->value + 1e-6 * *share * rise - from->at.noise))
             high = *share;
         else if (slope > 0.7 * rise)

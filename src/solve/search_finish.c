@@ -77,9 +77,16 @@ static wilks_status level_end(probe *self, double side, double *out, wilks_error
     const wk_domain *domain = &self->climber->domains[self->j];
     const double here = self->summit->theta[self->j], end = side < 0 ? domain->lower : domain->upper;
     const bool bounded = wk_is_bounded(domain), smooth = self->summit->fates[self->j] == WK_FATE_REGULAR;
-    const double unit = bounded ? 1 : here == 0 ? 1e-20 : fabs(here), allowed = smooth ? fmax(tolerance(self->summit), 1e-11) : tolerance(self->summit);
+    const double unit = bounded     ? 1
+                        : here == 0 ? 1e-20
+                                    : fabs(here),
+                 allowed = smooth ? fmax(tolerance(self->summit), 1e-11) : tolerance(self->summit);
     double in = here, beyond = NAN, drop;
-    for (int k = smooth ? -4 : -40; k < (bounded ? 7 : here == 0 ? 130 : 60) && isnan(beyond); k += bounded && k >= 0 ? 1 : 4) {
+    for (int k = smooth ? -4 : -40; k < (bounded     ? 7
+                                         : here == 0 ? 130
+                                                     : 60) &&
+                                    isnan(beyond);
+         k += bounded && k >= 0 ? 1 : 4) {
         const double value = wk_domain_move(domain, here, side * ldexp(unit, k));
         if (!(side * (end - value) > 0)) break;
         WK_TRY(drop_at(self, value, &drop, error));
@@ -129,7 +136,8 @@ static wilks_status measure_level(probe *self, const wk_search *search, wk_found
     }
     /* Around a mere peak, the fall just past the end is hardly more than at it. */
     if (!to_upper) WK_TRY(drop_at(self, high + 0.05 * (high - low), &drop, error));
-    if (!(drop > 10 * fmax(tolerance(best), best->fates[j] == WK_FATE_REGULAR ? 1e-11 : 0)) || !(high - low > 1e-11 * fabs(high) || isinf(high)))
+    if (!(drop > 10 * fmax(tolerance(best), best->fates[j] == WK_FATE_REGULAR ? 1e-11 : 0)) ||
+        !(high - low > 1e-11 * fabs(high) || isinf(high)))
         return WILKS_OK;
     found->least[j] = nearest_corner(search, low, isinf(high - low) ? 0 : high - low);
     found->greatest[j] = nearest_corner(search, high, isinf(high - low) ? 0 : high - low);

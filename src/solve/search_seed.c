@@ -29,7 +29,8 @@ static void offer_distance(pool *self, double distance) {
 static void fill(pool *self, const wk_search *search) {
     static const double shares[] = {0.5, 0.25, 0.75, 0.05, 0.95}, plain[] = {1, 0.4, 2.5, 0.1, 10};
     const wk_domain *domain = self->domain;
-    for (size_t i = 0; i < WK_COUNT(shares); i++) offer(self, domain->lower + shares[i] * (domain->upper - domain->lower));
+    for (size_t i = 0; i < WK_COUNT(shares); i++)
+        offer(self, domain->lower + shares[i] * (domain->upper - domain->lower));
     for (size_t i = 0; i < WK_COUNT(plain); i++) offer_distance(self, plain[i]);
     offer(self, 0);
     for (size_t i = 0; i < search->place_count; i++) offer(self, search->places[i]);
@@ -46,7 +47,11 @@ static void fill(pool *self, const wk_search *search) {
 
 wk_seeder wk_seeder_new(wk_arena *arena, const wk_search *search, wk_climber *scout) {
     const size_t p = scout->size;
-    wk_seeder self = {search, scout, wk_new(arena, double *, p), wk_new(arena, size_t, p), wk_new(arena, double, p),
+    wk_seeder self = {search,
+                      scout,
+                      wk_new(arena, double *, p),
+                      wk_new(arena, size_t, p),
+                      wk_new(arena, double, p),
                       wk_random_stream(0, 0)};
     for (size_t j = 0; !arena->failed && j < p; j++) {
         pool values = {arena, &scout->domains[j], NULL, 0};
@@ -75,10 +80,10 @@ static wilks_status draw(wk_seeder *self, const double *given, size_t least, siz
             const wk_domain *domain = &self->scout->domains[j];
             const double base = self->pools[j][wk_random_below(&self->random, self->pool_sizes[j])];
             const double step = scatter * wk_random_normal(&self->random);
-            self->trial[j] = given && !isnan(given[j])                          ? theta[j]
-                             : domain->lower == domain->upper || k % 2          ? base
-                             : wk_is_bounded(domain)                            ? wk_domain_move(domain, base, step)
-                                                                                : base * exp(step);
+            self->trial[j] = given && !isnan(given[j])                 ? theta[j]
+                             : domain->lower == domain->upper || k % 2 ? base
+                             : wk_is_bounded(domain)                   ? wk_domain_move(domain, base, step)
+                                                                       : base * exp(step);
         }
         double drawn;
         WK_TRY(value_at(self, self->trial, &drawn, error));

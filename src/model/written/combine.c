@@ -18,7 +18,9 @@ static wk_node when_less(wk_graph *g, wk_node less, wk_node more, bool closed, w
 
 /* A component's log tail at any `x`; WK_NO_NODE if it has no closed form. */
 static wk_node log_tail(const wk_model *model, wk_graph *g, const wk_component *component, wk_node x, bool upper) {
-    const char *text = !component->family ? NULL : upper ? component->family->text.log_sf : component->family->text.log_cdf;
+    const char *text = !component->family ? NULL
+                       : upper            ? component->family->text.log_sf
+                                          : component->family->text.log_cdf;
     wk_node tail;
     if (!text || wk_component_text(g, component, text, x, &tail, NULL)) return WK_NO_NODE;
     const wk_node before = upper ? WK_ZERO : nothing(g), after = upper ? nothing(g) : WK_ZERO;
@@ -140,8 +142,10 @@ wilks_status wk_builder_combine(wk_builder *self, wilks_error *error) {
     wk_graph *g = self->graph;
     const wk_node x = wk_graph_column(g, 0), raw = joint_log_density(self);
     bool irregular_cut = false; /* a condition on the response that is not an end */
-    for (size_t i = 0; i < model->condition_count; i++) irregular_cut |= wk_graph_depends(g, model->conditions[i].slack, x);
-    if (model->component_count == 1 && self->components->positive) wk_builder_require(self, self->components->positive, true);
+    for (size_t i = 0; i < model->condition_count; i++)
+        irregular_cut |= wk_graph_depends(g, model->conditions[i].slack, x);
+    if (model->component_count == 1 && self->components->positive)
+        wk_builder_require(self, self->components->positive, true);
 
     if (model->written || self->has_kernel) wk_builder_imply_domains(self, wk_expand_logs(model, g, raw));
     const wk_node density = wk_expand_logs(model, g, raw);

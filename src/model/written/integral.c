@@ -79,7 +79,8 @@ static void sample(wk_integrator *self, double a, double b, panel *out) {
 }
 
 static bool accurate(const wk_integrator *self, const panel *piece) {
-    return piece->error <= fmax(1e-14 * (self->total + piece->mass), piece->noise * piece->mass) && isfinite(piece->mass);
+    return piece->error <= fmax(1e-14 * (self->total + piece->mass), piece->noise * piece->mass) &&
+           isfinite(piece->mass);
 }
 
 static double keep(wk_integrator *self, const panel *piece) {
@@ -219,7 +220,8 @@ static size_t scan_points(const wk_integrator *self, wk_interval range, double *
     for (size_t i = 0; i < count; i++) {
         const double point = model->discrete ? round(x[i]) : x[i];
         const bool on_end = point == range.lower || point == range.upper;
-        if (isfinite(point) && (on_end ? model->discrete : point > range.lower && point < range.upper)) x[kept++] = point;
+        if (isfinite(point) && (on_end ? model->discrete : point > range.lower && point < range.upper))
+            x[kept++] = point;
     }
     qsort(x, kept, sizeof *x, by_value);
     count = 0;
@@ -294,12 +296,14 @@ static bool integrate_at_once(wk_integrator *self, wk_interval range) {
 double wk_integrator_run(wk_integrator *self, double a, double b) {
     const bool discrete = self->integrand->model->discrete;
     const wk_interval support = wk_integrator_support(self);
-    const wk_interval range = discrete ? (wk_interval){fmax(floor(a) + 1, ceil(support.lower)), floor(fmin(b, support.upper))}
-                                       : (wk_interval){fmax(a, support.lower), fmin(b, support.upper)};
+    const wk_interval range =
+        discrete ? (wk_interval){fmax(floor(a) + 1, ceil(support.lower)), floor(fmin(b, support.upper))}
+                 : (wk_interval){fmax(a, support.lower), fmin(b, support.upper)};
     self->piece_count = self->point_count = 0;
     self->total = self->reference = 0;
     self->diverged = isnan(support.lower) || isnan(support.upper);
-    if (range.lower > range.upper || (range.lower == range.upper && (!discrete || isinf(range.lower)))) return -INFINITY;
+    if (range.lower > range.upper || (range.lower == range.upper && (!discrete || isinf(range.lower))))
+        return -INFINITY;
     if (!self->diverged && !integrate_at_once(self, range)) integrate_peaks(self, range);
     return self->diverged ? NAN : self->reference + log(self->total);
 }

@@ -48,7 +48,8 @@ static wilks_status compile(const wilks_context *ctx, wk_arena *arena, wk_graph 
     for (size_t i = 0; i < model->condition_count; i++) {
         const wk_condition condition = model->conditions[i];
         const bool on_response = wk_graph_depends(g, condition.slack, wk_graph_column(g, 0));
-        const wk_node holds = wk_graph_binary(g, condition.strict ? WK_OP_LESS : WK_OP_LESS_EQUAL, WK_ZERO, condition.slack);
+        const wk_node holds =
+            wk_graph_binary(g, condition.strict ? WK_OP_LESS : WK_OP_LESS_EQUAL, WK_ZERO, condition.slack);
         if (on_response) guarded = wk_graph_ifelse(g, holds, guarded, wk_graph_constant(g, -INFINITY));
         scalars[count++] = on_response ? WK_ONE : condition.slack;
     }

@@ -159,7 +159,8 @@ double wk_law_log_density(wk_law *law, double x) {
 double wk_law_cdf(wk_law *law, double x, unsigned tail) {
     if (plain_family(law)) return wk_dist_cdf(plain_family(law), x, arguments(law, 0), tail);
     if (isnan(x)) return NAN;
-    if (x <= just_below(law) || x >= law->support.upper) return wk_tail_convert(x >= law->support.upper, WK_LOWER, tail);
+    if (x <= just_below(law) || x >= law->support.upper)
+        return wk_tail_convert(x >= law->support.upper, WK_LOWER, tail);
     if (!law->tabled) return wk_pieces_cdf(law, x, tail);
     const double below = tabled_log_mass(law, just_below(law), x), above = tabled_log_mass(law, x, law->support.upper);
     if (isnan(below + above)) return NAN;
@@ -195,8 +196,9 @@ double wk_law_quantile(wk_law *law, double p, unsigned tail) {
     inversion target = {law, fmin(below, above), WK_LOG | (above < below ? WK_UPPER : WK_LOWER)};
     const double guess = fmin(law->support.upper, fmax(law->support.lower, rough));
     const double step = (rough_quantile(law, 0.75) - rough_quantile(law, 0.25)) / 4;
-    return discrete ? wk_root_integer(tail_excess, &target, guess, ceil(step) + 1, law->support.lower, law->support.upper)
-                    : wk_root_increasing(tail_excess, &target, guess, step, law->support.lower, law->support.upper);
+    return discrete
+               ? wk_root_integer(tail_excess, &target, guess, ceil(step) + 1, law->support.lower, law->support.upper)
+               : wk_root_increasing(tail_excess, &target, guess, step, law->support.lower, law->support.upper);
 }
 
 typedef struct expectation {
@@ -224,10 +226,12 @@ double wk_law_expect(wk_law *law, wk_function *f, void *user) {
     const bool simple = plain_family(law);
     for (size_t i = 0; i < WK_COUNT(levels); i++)
         if (!simple || (i >= 2 && i <= 4)) breaks[i] = wk_law_quantile(law, levels[i], WK_LOWER);
-    wk_range range = {law->support.lower, law->support.upper, breaks[3], (breaks[4] - breaks[2]) / 2 + law->model->discrete,
-                      .breaks = breaks, .break_count = simple || law->model->discrete ? 0 : WK_COUNT(breaks)};
+    wk_range range = {law->support.lower, law->support.upper,
+                      breaks[3],          (breaks[4] - breaks[2]) / 2 + law->model->discrete,
+                      .breaks = breaks,   .break_count = simple || law->model->discrete ? 0 : WK_COUNT(breaks)};
     expectation job = {law, f, user};
-    const wk_integral result = law->model->discrete ? wk_sum(weighted, &job, range) : wk_integrate(weighted, &job, range);
+    const wk_integral result =
+        law->model->discrete ? wk_sum(weighted, &job, range) : wk_integrate(weighted, &job, range);
     return result.converged ? result.value : NAN;
 }
 

@@ -8,7 +8,7 @@
 /* A piece of an integral, ready for partial integrals. */
 typedef struct wk_slab {
     double lower, upper;
-    double before, mass, after;        /* probabilities */
+    double before, mass, after;          /* probabilities */
     double integral[WK_PIECE_NODES + 1]; /* Chebyshev coefficients of the share of `mass` below a point */
 } wk_slab;
 

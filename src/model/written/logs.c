@@ -224,7 +224,8 @@ static wk_node fresh_log_of(rewriter *self, wk_node f) {
     case WK_OP_GAMMA: return wk_graph_unary(g, WK_OP_LGAMMA, a);
     case WK_OP_PNORM: return wk_graph_unary(g, WK_OP_LOG_PNORM, a);
     case WK_OP_PLOGIS: return wk_neg(g, wk_graph_unary(g, WK_OP_LOG1PEXP, wk_neg(g, a)));
-    case WK_OP_COSH: return wk_sub(g, wk_graph_binary(g, WK_OP_LOGSUMEXP, a, wk_neg(g, a)), wk_graph_constant(g, M_LN2));
+    case WK_OP_COSH:
+        return wk_sub(g, wk_graph_binary(g, WK_OP_LOGSUMEXP, a, wk_neg(g, a)), wk_graph_constant(g, M_LN2));
     case WK_OP_CHOOSE: {
         const wk_node failures = wk_add(g, wk_sub(g, a, b), WK_ONE);
         const wk_node log_beta = wk_graph_binary(g, WK_OP_LBETA, failures, wk_add(g, b, WK_ONE));

@@ -117,7 +117,8 @@ static wilks_status build_arguments(wk_builder *self, const wk_expr *call, size_
             /* shape1 of the second component is shape1_2, since shape12 would mislead. */
             const char last = names[k][strlen(names[k]) - 1];
             const char *joint = last >= '0' && last <= '9' ? "_" : "";
-            const char *name = number ? wk_arena_format(&self->model->arena, "%s%s%zu", names[k], joint, number) : names[k];
+            const char *name =
+                number ? wk_arena_format(&self->model->arena, "%s%s%zu", names[k], joint, number) : names[k];
             WK_TRY(implicit_parameter(self, name, &out->arguments[k], error));
         }
         WK_TRY(check_argument(self, call, out, k, error));
@@ -252,8 +253,8 @@ static void declare(wk_builder *self, const wk_expr *expr, const char ***names, 
         const wk_expr *part = expr->args[i];
         declare(self, part, names, count);
         if (part->kind != WK_EXPR_NAME || is_column(self->symbols.table, part->text)) continue;
-        const bool bounded = expr->kind == WK_EXPR_BINARY && strchr("<>", expr->text[0]) &&
-                             expr->args[1 - i]->kind == WK_EXPR_NUMBER;
+        const bool bounded =
+            expr->kind == WK_EXPR_BINARY && strchr("<>", expr->text[0]) && expr->args[1 - i]->kind == WK_EXPR_NUMBER;
         double constant;
         if (wk_expr_constant(part->text, &constant) && !(bounded && !strcmp(part->text, "pi"))) continue;
         const char **grown = wk_arena_grow(&self->model->arena, *names, *count, sizeof *grown);

@@ -1,4 +1,5 @@
-/* The distribution function of a written density and its inverse, from the polynomials that its integral was cut into. */
+/* The distribution function of a written density and its inverse, from the polynomials that its integral was cut into.
+ */
 #include "model/written/law_state.h"
 
 #include <stdlib.h>

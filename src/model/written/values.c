@@ -17,9 +17,11 @@ wilks_status wk_model_check_value(const wk_model *model, size_t j, double value,
     if (inside || !isfinite(value))
         wk_error_append(error, inside ? "a whole number" : "finite");
     else if (value <= domain->lower)
-        wk_error_append(error, "%s %s", domain->lower_closed ? "at least" : "above", wk_numeral_of(domain->lower, 0).text);
+        wk_error_append(error, "%s %s", domain->lower_closed ? "at least" : "above",
+                        wk_numeral_of(domain->lower, 0).text);
     else
-        wk_error_append(error, "%s %s", domain->upper_closed ? "at most" : "below", wk_numeral_of(domain->upper, 0).text);
+        wk_error_append(error, "%s %s", domain->upper_closed ? "at most" : "below",
+                        wk_numeral_of(domain->upper, 0).text);
     return WILKS_ERR_ARGUMENT;
 }
 

@@ -203,7 +203,8 @@ static wk_support joint_support(wk_builder *self) {
         const wk_support one = self->components[c].support;
         for (int above = 0; above < 2; above++) {
             wk_node *end = above ? &all.upper : &all.lower;
-            const wk_node other = above ? one.upper : one.lower, open = wk_graph_constant(self->graph, above ? INFINITY : -INFINITY);
+            const wk_node other = above ? one.upper : one.lower,
+                          open = wk_graph_constant(self->graph, above ? INFINITY : -INFINITY);
             if (other == open) *end = open;
             if (*end != other && *end != open)
                 *end = wk_graph_binary(self->graph, above ? WK_OP_MAX : WK_OP_MIN, *end, other);
@@ -218,7 +219,8 @@ static wilks_status check_domains(wk_builder *self, wilks_error *error) {
     for (size_t j = 0; j < model->size; j++) {
         const wk_domain *domain = &model->domains[j];
         if (!(domain->lower < domain->upper))
-            return wk_fail(error, WILKS_ERR_MODEL, "the conditions leave %s no room; to fix it, write `where %s = VALUE`",
+            return wk_fail(error, WILKS_ERR_MODEL,
+                           "the conditions leave %s no room; to fix it, write `where %s = VALUE`",
                            self->symbols.parameters[j], self->symbols.parameters[j]);
     }
     const double lower = wk_range_of(model, self->graph, model->support.lower).lower;
