@@ -11,11 +11,12 @@ typedef struct mixture {
     bool density;
     unsigned tail;
     double (*central)(const struct mixture *m, double count);
-    double ncp;
+    double ncp, stride;
 } mixture;
 
-static double poisson_term(double count, void *user) {
+static double poisson_term(double index, void *user) {
     const mixture *m = user;
+    const double count = index * m->stride;
     return wk_poisson_log_mass(count, m->ncp / 2) + m->central(m, count);
 }
 
@@ -23,7 +24,12 @@ static double accepted(wk_integral integral) { return integral.converged ? integ
 
 static double over_poisson(mixture *m) {
     if (m->ncp == 0) return m->central(m, 0);
-    return accepted(wk_sum_log(poisson_term, m, (wk_range){0, INFINITY, m->ncp / 2, 1, .tolerance = 1e-13}));
+    m->stride = 1;
+    const double peak = m->ncp < 200 ? m->ncp / 2 : wk_find_peak(poisson_term, m, m->ncp / 2, 0, INFINITY).x;
+    /* The terms form a bell with a variance of at least peak / 2. A sum over every few of them has the same value. */
+    m->stride = fmax(floor(sqrt(peak) / 4), 1);
+    const wk_range range = {0, INFINITY, peak / m->stride, 1, .tolerance = 1e-13};
+    return peak < 1e14 ? log(m->stride) + accepted(wk_sum_log(poisson_term, m, range)) : NAN;
 }
 
 /* A tail near 1 comes from the other one. */
@@ -43,10 +49,10 @@ static double central_chisq(const mixture *m, double count) {
 }
 static double ncchisq_log_density(double x, const double *a) {
     if (x == 0) return wk_chisq_row.log_density(0, a) - a[1] / 2;
-    return over_poisson(&(mixture){x, a, true, 0, central_chisq, a[1]});
+    return over_poisson(&(mixture){x, a, true, 0, central_chisq, a[1], 1});
 }
 static double ncchisq_cdf(double x, const double *a, unsigned tail) {
-    return mixture_cdf(over_poisson, (mixture){x, a, false, 0, central_chisq, a[1]}, x > a[0] + a[1], tail);
+    return mixture_cdf(over_poisson, (mixture){x, a, false, 0, central_chisq, a[1], 1}, x > a[0] + a[1], tail);
 }
 static double ncchisq_draw(wk_random *random, const double *a) {
     return 2 * wk_random_gamma(random, a[0] / 2 + wk_random_poisson(random, a[1] / 2));
@@ -86,10 +92,10 @@ static double central_f(const mixture *m, double count) {
 }
 static double ncf_log_density(double x, const double *a) {
     if (x == 0) return a[0] < 2 ? INFINITY : a[0] > 2 ? -INFINITY : -a[2] / 2;
-    return over_poisson(&(mixture){x, a, true, 0, central_f, a[2]});
+    return over_poisson(&(mixture){x, a, true, 0, central_f, a[2], 1});
 }
 static double ncf_cdf(double x, const double *a, unsigned tail) {
-    return mixture_cdf(over_poisson, (mixture){x, a, false, 0, central_f, a[2]}, x > 1 + a[2] / a[0], tail);
+    return mixture_cdf(over_poisson, (mixture){x, a, false, 0, central_f, a[2], 1}, x > 1 + a[2] / a[0], tail);
 }
 static double ncf_draw(wk_random *random, const double *a) {
     const double numerator = wk_random_gamma(random, a[0] / 2 + (a[2] > 0 ? wk_random_poisson(random, a[2] / 2) : 0));

@@ -148,10 +148,12 @@ static double weighted_power(double x, double log_weight, void *user) {
 
 double wk_rv_moment(const wk_rv *v, double order, double about) {
     if (order == 0) return 1;
-    if (v->closed_moments && (order == 1 || order == 2)) {
+    if (v->closed_moments && (order == 1 || order == 2 || order == 3 || order == 4)) {
         const wk_moments m = v->moments(v);
-        if (order == 1) return m.mean - about;
-        return isfinite(m.mean) ? m.variance + (m.mean - about) * (m.mean - about) : INFINITY;
+        const double d = m.mean - about, third = m.skewness * pow(m.variance, 1.5);
+        const double fourth = (m.excess_kurtosis + 3) * m.variance * m.variance;
+        const double moments[] = {d, m.variance + d * d, third + d * (3 * m.variance + d * d), fourth + d * (4 * third + d * (6 * m.variance + d * d))};
+        if (order == 1 || !isnan(moments[(int)order - 1])) return moments[(int)order - 1];
     }
     double constants[] = {order, about};
     if (order < 0 && !v->expect && !v->point_count) return wk_rv_integrate(v, weighted_power, constants, &about, 1);
