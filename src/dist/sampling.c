@@ -12,6 +12,7 @@ typedef struct mixture {
     unsigned tail;
     double (*central)(const struct mixture *m, double count);
     double ncp, stride;
+    double rise, rise_slope; /* see by_recurrence() */
 } mixture;
 
 static double poisson_term(double index, void *user) {
@@ -22,8 +23,32 @@ static double poisson_term(double index, void *user) {
 
 static double accepted(wk_integral integral) { return integral.converged ? integral.value : NAN; }
 
+/* The quick way, for a small ncp; NaN where it would underflow. With shape = df / 2 + count, the central cdf falls from
+ * one count to the next by `drop`, which then grows by a factor of (rise + rise_slope * shape) / (shape + 1). */
+static double by_recurrence(const mixture *m) {
+    mixture density = *m;
+    density.density = true;
+    double shape = m->a[0] / 2, drop = exp(m->central(&density, 0)) * m->x / shape;
+    if (!(drop > 1e-200 && drop < 2)) return NAN;
+    const bool lower = !m->density && !(m->tail & WK_UPPER);
+    double weight = exp(-m->ncp / 2), weights = 0, upper = m->density || lower ? 0 : exp(m->central(m, 0)), sum = 0;
+    for (int count = 1; count < 1000; count++) {
+        weights += weight;
+        sum += m->density ? weight * drop * shape : lower ? weights * drop : weight * upper;
+        upper += drop;
+        drop *= (m->rise + m->rise_slope * shape) / (shape + 1);
+        shape++;
+        weight *= m->ncp / 2 / count;
+        if (count < m->ncp || weight * shape > 1e-17 * (lower ? 1 : sum)) continue;
+        return m->density ? log(sum) - log(m->x) : log(lower ? sum + exp(m->central(m, count)) : sum);
+    }
+    return NAN;
+}
+
 static double over_poisson(mixture *m) {
     if (m->ncp == 0) return m->central(m, 0);
+    const double quick = m->ncp < 200 ? by_recurrence(m) : NAN;
+    if (quick > -450) return quick;
     m->stride = 1;
     const double peak = m->ncp < 200 ? m->ncp / 2 : wk_find_peak(poisson_term, m, m->ncp / 2, 0, INFINITY).x;
     /* The terms form a bell with a variance of at least peak / 2. A sum over every few of them has the same value. */
@@ -47,12 +72,16 @@ static double central_chisq(const mixture *m, double count) {
     const double shape = m->a[0] / 2 + count;
     return m->density ? wk_gamma_log_density(m->x / 2, shape) - M_LN2 : wk_gamma_cdf(m->x / 2, shape, m->tail);
 }
+static mixture chisq_mixture(double x, const double *a, bool density) {
+    return (mixture){x, a, density, .central = central_chisq, .ncp = a[1], .rise = x / 2};
+}
 static double ncchisq_log_density(double x, const double *a) {
     if (x == 0) return wk_chisq_row.log_density(0, a) - a[1] / 2;
-    return over_poisson(&(mixture){x, a, true, 0, central_chisq, a[1], 1});
+    mixture m = chisq_mixture(x, a, true);
+    return over_poisson(&m);
 }
 static double ncchisq_cdf(double x, const double *a, unsigned tail) {
-    return mixture_cdf(over_poisson, (mixture){x, a, false, 0, central_chisq, a[1], 1}, x > a[0] + a[1], tail);
+    return mixture_cdf(over_poisson, chisq_mixture(x, a, false), x > a[0] + a[1], tail);
 }
 static double ncchisq_draw(wk_random *random, const double *a) {
     return 2 * wk_random_gamma(random, a[0] / 2 + wk_random_poisson(random, a[1] / 2));
@@ -90,12 +119,17 @@ static double central_f(const mixture *m, double count) {
     const double a = m->a[0] / 2 + count, b = m->a[1] / 2;
     return m->density ? wk_beta_log_kernel(x, y, a, b) - log(m->x) : wk_beta_cdf_xy(x, y, a, b, m->tail);
 }
+static mixture f_mixture(double x, const double *a, bool density) {
+    const double share = x / (a[1] / a[0] + x);
+    return (mixture){x, a, density, .central = central_f, .ncp = a[2], .rise = share * a[1] / 2, .rise_slope = share};
+}
 static double ncf_log_density(double x, const double *a) {
     if (x == 0) return a[0] < 2 ? INFINITY : a[0] > 2 ? -INFINITY : -a[2] / 2;
-    return over_poisson(&(mixture){x, a, true, 0, central_f, a[2], 1});
+    mixture m = f_mixture(x, a, true);
+    return over_poisson(&m);
 }
 static double ncf_cdf(double x, const double *a, unsigned tail) {
-    return mixture_cdf(over_poisson, (mixture){x, a, false, 0, central_f, a[2], 1}, x > 1 + a[2] / a[0], tail);
+    return mixture_cdf(over_poisson, f_mixture(x, a, false), x > 1 + a[2] / a[0], tail);
 }
 static double ncf_draw(wk_random *random, const double *a) {
     const double numerator = wk_random_gamma(random, a[0] / 2 + (a[2] > 0 ? wk_random_poisson(random, a[2] / 2) : 0));

@@ -2,6 +2,7 @@
 #include "support/support.h"
 
 #include "dist/dist.h"
+#include "expr/graph.h"
 #include "numeric/quadrature.h"
 
 #include <complex.h>
@@ -120,6 +121,40 @@ static void the_cdf_adds_up_the_density_and_the_quantile_undoes_it(void **state)
     }
 }
 
+static void check_text(const member *m, const char *text, double x, double want) {
+    if (!text) return;
+    const wk_dist *dist = row_of(m);
+    wk_graph graph = {0};
+    const char *names[WK_DIST_MAX_ARGUMENTS + 1] = {"x"};
+    wk_node nodes[WK_DIST_MAX_ARGUMENTS + 1] = {wk_graph_column(&graph, 0)}, root;
+    for (size_t i = 0; i < dist->arity; i++) {
+        names[i + 1] = dist->arguments[i].name;
+        nodes[i + 1] = wk_graph_parameter(&graph, i);
+    }
+    double got;
+    must(wk_graph_parse(&graph, text, names, nodes, dist->arity + 1, &root, &error));
+    must(wk_graph_evaluate(&graph, &root, 1, &x, m->a, &got, &error));
+    wk_graph_free(&graph);
+    if (got != want) assert_near(m, text, got, want, 1e-11);
+}
+
+static void the_text_agrees_with_the_functions(void **state) {
+    (void)state;
+    EACH_MEMBER(m) {
+        const wk_dist *dist = row_of(m);
+        check_text(m, dist->text.lower, 0, wk_dist_support(dist, m->a).lower);
+        check_text(m, dist->text.upper, 0, wk_dist_support(dist, m->a).upper);
+        check_text(m, dist->text.mean, 0, dist->moments(m->a).mean);
+        check_text(m, dist->text.variance, 0, dist->moments(m->a).variance);
+        for (int z = -3; z <= 3; z++) {
+            const double x = wk_dist_quantile(dist, wk_normal_cdf(z, WK_LOWER), m->a, WK_LOWER);
+            check_text(m, dist->text.log_density, x, wk_dist_log_density(dist, x, m->a));
+            check_text(m, dist->text.log_cdf, x, wk_dist_cdf(dist, x, m->a, WK_LOG));
+            check_text(m, dist->text.log_sf, x, wk_dist_cdf(dist, x, m->a, WK_UPPER | WK_LOG));
+        }
+    }
+}
+
 static void moments_and_transforms_match_integrals(void **state) {
     (void)state;
     EACH_MEMBER(m) {
@@ -172,6 +207,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_row_is_tried),
         cmocka_unit_test(the_cdf_adds_up_the_density_and_the_quantile_undoes_it),
+        cmocka_unit_test(the_text_agrees_with_the_functions),
         cmocka_unit_test(moments_and_transforms_match_integrals),
         cmocka_unit_test(draws_follow_the_cdf_and_give_a_usable_start),
     };

@@ -152,7 +152,8 @@ double wk_rv_moment(const wk_rv *v, double order, double about) {
         const wk_moments m = v->moments(v);
         const double d = m.mean - about, third = m.skewness * pow(m.variance, 1.5);
         const double fourth = (m.excess_kurtosis + 3) * m.variance * m.variance;
-        const double moments[] = {d, m.variance + d * d, third + d * (3 * m.variance + d * d), fourth + d * (4 * third + d * (6 * m.variance + d * d))};
+        const double moments[] = {d, m.variance + d * d, third + d * (3 * m.variance + d * d),
+                                  fourth + d * (4 * third + d * (6 * m.variance + d * d))};
         if (order == 1 || !isnan(moments[(int)order - 1])) return moments[(int)order - 1];
     }
     double constants[] = {order, about};

@@ -1,0 +1,201 @@
+#include "dist/cases.h"
+
+#include <string.h>
+#include <wilks/dist.h>
+
+#define OF(law, name) "distribution", law, "function", name
+#define AT(law, name, point) OF(law, name), "x", point
+#define VALUE "values.0.value"
+#define UNIFORMS "let", "X ~ uniform", "let", "Y ~ uniform"
+#define NORMALS "let", "X ~ normal", "let", "Y ~ normal"
+#define GAMMAS "let", "X ~ gamma(2)", "let", "Y ~ gamma(3)"
+#define ROOTS "let", "A ~ uniform(0, h)", "let", "B ~ uniform(0, h)"
+#define PAIR "mvnormal(c(1, -1), rbind(c(4, 1), c(1, 2)))"
+#define COUNTS "multinomial(10, c(0.2, 0.3, 0.5))"
+
+static void worked_cases(void **state) {
+    (void)state;
+    const command_case cases[] = {
+        {"C1 density", VALUE, 0.468476882406, {AT("gamma(2.5, 2)", "pdf", "1.3")}},
+        {"C1 cdf", VALUE, 0.6080371084, {AT("gamma(shape = 2.5, rate = 2)", "cdf", "1.3")}},
+        {"C1 moment", VALUE, 4.921875, {AT("gamma(2.5, scale = 1/2)", "moment", "3")}},
+        {"C1 sum", VALUE, 0.263998355615, {AT("X + Y", "cdf", "1.3"), "let", "X ~ gamma(2.5, 2)", "let", "Y ~ gamma(1.5, 2)"}},
+        {"C1 beta", VALUE, 0.352197585907, {AT("beta(2.5, 4)", "cdf", "0.3")}},
+        {"C1 central moment", VALUE, 960, {AT("normal(1, 2)", "central_moment", "6")}},
+        {"C1 mgf", VALUE, M_E, {AT("normal(1, 2)", "mgf", "0.5")}},
+        {"C2 hypergeometric", VALUE, 0.270286325395, {AT("hyper(12, 38, 10)", "pdf", "3")}},
+        {"C2 failures", VALUE, 0.10450944, {AT("nbinom(3, prob = 0.4)", "pdf", "5")}},
+        {"C2 trials", VALUE, 0.13824, {AT("X + 3", "pdf", "5"), "let", "X ~ nbinom(3, prob = 0.4)"}},
+        {"C2 multinomial", VALUE, 0.08505, {AT(COUNTS, "pdf", "2, 3, 5")}},
+        {"C3 chi-squared", VALUE, 3.84145882069, {AT("chisq(1)", "quantile", "0.95")}},
+        {"C3 t", VALUE, 2.36462425159, {AT("t(7)", "quantile", "0.975")}},
+        {"C3 F", VALUE, 5.14325284978, {AT("f(2, 6)", "quantile", "0.95")}},
+        {"C3 non-central", VALUE, 0.431461499187, {AT("chisq(3, ncp = 2.5)", "cdf", "4")}},
+        {"C4 sum", VALUE, 7. / 8, {AT("X + Y", "cdf", "1.5"), UNIFORMS}},
+        {"C4 ratio", VALUE, 5. / 6, {AT("X / Y", "cdf", "3"), UNIFORMS}},
+        {"C4 product", VALUE, 0.661191841298, {AT("X * Y", "cdf", "0.3"), UNIFORMS}},
+        {"C4 exponential ratio", VALUE, 2. / 3, {AT("Y / X", "cdf", "2"), "let", "X ~ exp(1/2)", "let", "Y ~ exp(1/2)"}},
+        {"C4 exponential sum", VALUE, 0.323323583817, {AT("exponential(1/2)", "cdf", "4"), "sum", "3"}},
+        {"C4 conditional pair", VALUE, 0.632120558829, {AT("-log(Y - X)", "cdf", "1"), "let", "X ~ unif(-1, 1)", "let", "Y ~ unif(X, X + 1)"}},
+        {"C5 small h", "probability", 5. / 6, {OF("A^2 < B", "probability"), ROOTS, "at", "h = 0.5"}},
+        {"C5 large h", "probability", 0.471404520791, {OF("A^2 < B", "probability"), ROOTS, "at", "h = 2"}},
+        {"C5 joint", "probability", 0.293629123998, {OF("X/(X + Y) <= 0.4 & X + Y <= 5", "probability"), GAMMAS}},
+        {"C6 density", VALUE, 0.0452050520826, {AT(PAIR, "pdf", "2, 0")}},
+        {"C6 mgf", VALUE, 0.980198673307, {AT(PAIR, "mgf", "0.1, 0.2")}},
+        {"C6 correlation", "correlation.0.1", 0.353553390593, {OF(PAIR, "moments")}},
+        {"C6 eigenvalue", "eigenvalues.1", 3 - M_SQRT2, {OF(PAIR, "moments")}},
+        {"C6 quadratic form", "forms.0.mean", 19, {AT(PAIR, "quadratic", "2, 1; 1, 3")}},
+        /* The integral is 1 / (2 pi) over the density at b of a Gaussian whose covariance is A. */
+        {"C6 integral", VALUE, 1 / (2 * M_PI * 0.900577588756), {AT("mvnormal(cov = matrix(c(2, 1, 1, 3), 2))", "pdf", "1, 2")}},
+        {"C6 rank-one update", "precision.0.0", 7. / 12, {OF("mvnormal(cov = rbind(c(2 + 1, 1 + 2), c(1 + 2, 3 + 4)))", "moments")}},
+        {"C7 variance", VALUE, 0.161964493079, {AT("X / 7", "sf", "1.5"), "let", "X ~ chisq(7)"}},
+        {"C7 order statistic", VALUE, 0.736436217658, {AT("exponential", "cdf", "1"), "order", "3", "of", "5"}},
+    };
+    check_cases("dist", cases, COUNT(cases));
+}
+
+static void derived_laws_match_closed_forms(void **state) {
+    (void)state;
+    const command_case cases[] = {
+        {"a normal ratio is Cauchy", VALUE, tan(0.499 * M_PI), {AT("X / Y", "quantile", "0.999"), NORMALS}},
+        {"a normal product has Bessel's K0", VALUE, 0.42102443824070834 / M_PI, {AT("X * Y", "pdf", "1"), NORMALS}},
+        {"a gamma share is beta", VALUE, 1.728, {AT("X/(X + Y)", "pdf", "0.4"), GAMMAS}},
+        {"a radius is Rayleigh", VALUE, exp(-200), {AT("sqrt(X^2 + Y^2)", "sf", "20"), NORMALS}},
+        {"a narrow band", VALUE, erf(5e-8), {AT("abs(X - Y)", "cdf", "1e-7"), NORMALS}},
+        {"a pole", VALUE, erf(M_SQRT1_2) / 2, {AT("1 / X", "cdf", "-1"), NORMALS}},
+        {"a mean that diverges", "mean", INFINITY, {OF("1 / X", "moments"), UNIFORMS}},
+        {"an excess over a deductible", "mean", exp(-1), {OF("max(X - 1, 0)", "moments"), "let", "X ~ exp"}},
+        {"rounding down", VALUE, exp(-1) - exp(-2), {AT("floor(X)", "pmf", "1"), "let", "X ~ exp"}},
+        {"the corner of a triangle", VALUE, 5e-11, {AT("X + Y", "cdf", "1e-5"), UNIFORMS}},
+        {"three uniforms", VALUE, 1. / 6, {AT("uniform", "cdf", "1"), "sum", "3"}},
+        {"six uniforms", VALUE, 58. / 720, {AT("uniform", "cdf", "1/3"), "mean", "6"}},
+        {"a negated count", VALUE, 1 - 4 * exp(-3), {AT("-X / 10", "cdf", "-0.2"), "let", "X ~ poisson(3)"}},
+        {"a product of counts", "variance", 19.35, {OF("X * Y", "moments"), "let", "X ~ pois(3)", "let", "Y ~ binom(5, 0.3)"}},
+        {"convolution", VALUE, 252. / 1024, {AT("hyper(1, 1, 1)", "pmf", "5"), "sum", "10"}},
+        {"the greatest of counts", VALUE, pow(0.75, 4) - pow(0.25, 4), {AT("binom(2, 0.5)", "pmf", "1"), "order", "4", "of", "4"}},
+        {"the mean of an order statistic", "mean", 47. / 60, {OF("exp", "moments"), "order", "3", "of", "5"}},
+        {"a heavy tail has no mgf", VALUE, INFINITY, {AT("lognormal", "mgf", "0.001")}},
+        {"a numeric mgf", VALUE, 2, {AT("weibull(1)", "mgf", "0.5")}},
+        {"an oscillating tail", VALUE, (1 + sqrt(3)) * exp(-sqrt(3)), {AT("t(3)", "cf", "1")}},
+    };
+    check_cases("dist", cases, COUNT(cases));
+}
+
+static void joint_laws_match_closed_forms(void **state) {
+    (void)state;
+    const command_case cases[] = {
+        {"an orthant", VALUE, 0.25 + asin(sqrt(0.125)) / (2 * M_PI), {AT(PAIR, "cdf", "1, -1")}},
+        {"a conditional mean", "mean", 1.5, {OF(PAIR, "moments"), "given", "x2 = 0"}},
+        {"a conditional variance", "variance", 3.5, {OF(PAIR, "moments"), "given", "2 = 0"}},
+        {"an affine map", "covariance.0.1", 2, {OF(PAIR, "moments"), "map", "1, 1; 1, -1", "shift", "5, 5"}},
+        {"a singular map", "rank", 2, {OF(PAIR, "moments"), "map", "1, 1; 2, 2; 0, 1"}},
+        {"whitening", "whitened.0.1", 0.75 / sqrt(1.75), {AT(PAIR, "whiten", "2, 0")}},
+        {"Mahalanobis", "forms.0.ncp", 8. / 7, {AT(PAIR, "quadratic", "2/7, -1/7; -1/7, 4/7")}},
+        {"not chi-squared", "forms.0.chi_squared", 0, {AT(PAIR, "quadratic", "diag(2)")}},
+        {"mean and spread", "fisher_cochran", 1, {AT("mvnormal(c(1, 3))", "quadratic", "matrix(0.5, 2, 2)"), "x", ".5, -.5; -.5, .5"}},
+        {"ranks too large", "fisher_cochran", 0, {AT("mvnormal(c(1, 3))", "quadratic", "diag(c(.5, .5))"), "x", "diag(c(.5, .5))"}},
+        {"a margin is binomial", VALUE, 45 * 0.04 * pow(0.8, 8), {AT(COUNTS, "pmf", "2"), "margin", "1"}},
+        {"a margin of two", VALUE, 0.08505, {AT(COUNTS, "pmf", "3, 2"), "margin", "2, 1"}},
+        {"a conditional", VALUE, 10 * 0.16 * 0.216, {AT(COUNTS, "pmf", "2, 3"), "given", "x3 = 5"}},
+    };
+    check_cases("dist", cases, COUNT(cases));
+}
+
+static void simulation_says_so_and_is_within_its_error(void **state) {
+    (void)state;
+    /* The largest of three uniforms is below 1/2 an eighth of the time. */
+    wilks_report *report = RUN("dist", AT("max(X, Y, Z)", "cdf", "0.5"), UNIFORMS, "let", "Z ~ uniform", "draws", "40000");
+    assert_string_equal(wilks_report_text(report, "method"), "simulated");
+    assert_string_equal(wilks_report_text(report, "seed"), "0");
+    assert_close("error", number_at(report, "values.0.mc_error"), sqrt(7. / 64 / 40000), 0.05);
+    assert_true(fabs(number_at(report, VALUE) - 0.125) < 4 * number_at(report, "values.0.mc_error"));
+    wilks_report_free(report);
+}
+
+static void joint_draws_have_the_right_covariance_on_any_threads(void **state) {
+    (void)state;
+    enum { DRAWS = 30000 };
+    static double draws[2][3 * DRAWS];
+    const struct { const char *law; double means[2], covariance; } cases[] = {{PAIR, {1, -1}, 1}, {COUNTS, {2, 3}, -0.6}};
+    for (size_t k = 0; k < COUNT(cases); k++) {
+        wilks_dist *dist;
+        must(wilks_dist_new(NULL, cases[k].law, NULL, &dist, &error));
+        for (size_t i = 0; i < 2; i++) {
+            wilks_context *ctx;
+            must(wilks_context_new(&(wilks_context_options){.threads = 1 + 2 * i}, &ctx, &error));
+            must(wilks_dist_sample(ctx, dist, 7, DRAWS, draws[i], &error));
+            wilks_context_free(ctx);
+        }
+        assert_memory_equal(draws[0], draws[1], sizeof draws[0]);
+        const size_t size = wilks_dist_dimension(dist);
+        double sum = 0;
+        for (size_t i = 0; i < DRAWS; i++) sum += (draws[0][i * size] - cases[k].means[0]) * (draws[0][i * size + 1] - cases[k].means[1]);
+        assert_close(cases[k].law, sum / DRAWS, cases[k].covariance, 0.07);
+        wilks_dist_free(dist);
+    }
+}
+
+static void long_arrays_agree_with_single_values(void **state) {
+    (void)state;
+    enum { LONG = 30000 };
+    static double x[LONG], p[LONG], out[LONG];
+    const char *laws[] = {"normal(1e6, 3)", "gamma(0.4)", "beta(0.5, 0.7)", "t(2)", "laplace", "uniform(-2, 5)", "poisson(40)", "binom(6, 0.5)"};
+    const char *functions[] = {"pdf", "logpdf", "cdf", "logsf", "quantile", "isf"};
+    uint64_t seed = 3;
+    for (size_t i = 0; i < LONG; i++) p[i] = i < 65 ? i / 64. : draw_uniform(&seed);
+    for (size_t k = 0; k < COUNT(laws); k++) {
+        wilks_dist *dist;
+        must(wilks_dist_new(NULL, laws[k], NULL, &dist, &error));
+        must(wilks_dist_sample(NULL, dist, 1, LONG, x, &error));
+        memcpy(x, (double[]){NAN, INFINITY, -INFINITY, 0, 1, -1e300, 2.5}, 7 * sizeof *x);
+        for (size_t f = 0; f < COUNT(functions); f++) {
+            const double *points = f >= 4 ? p : x;
+            must(wilks_dist_evaluate(NULL, dist, functions[f], LONG, points, out, &error));
+            for (size_t i = 0; i < 500; i++) {
+                double single;
+                must(wilks_dist_evaluate(NULL, dist, functions[f], 1, points + i, &single, &error));
+                assert_close(laws[k], out[i], single, 2e-13);
+            }
+        }
+        wilks_dist_free(dist);
+    }
+}
+
+static void bad_input_is_explained(void **state) {
+    (void)state;
+    const refusal_case cases[] = {
+        {"normal", {OF("nromal", "moments")}},
+        {"sd is -1", {OF("normal(0, -1)", "moments")}},
+        {"needs a value for shape", {OF("gamma", "moments")}},
+        {"gamma(shape, scale)", {OF("gamma(2, rate = 1, scale = 1)", "moments")}},
+        {"whole number", {OF("binomial(2.5, 0.5)", "moments")}},
+        {"--at mu=", {OF("normal(mu)", "moments")}},
+        {"does not use", {OF("normal", "moments"), "at", "sigma = 2"}},
+        {"from 0 to 1", {AT("normal", "quantile", "1.5")}},
+        {"no function", {AT("normal", "cfd", "1")}},
+        {"at least one value", {OF("normal", "cdf")}},
+        {"--let", {OF("X + Y", "moments")}},
+        {"--order K --of N", {OF("normal", "moments"), "order", "6", "of", "5"}},
+        {"undefined", {OF("log(X)", "moments"), NORMALS}},
+        {"no density", {AT("max(X, 0)", "pdf", "1"), NORMALS}},
+        {"cannot be computed accurately", {AT("uniform", "cdf", "0.5"), "sum", "12"}},
+        {"too long", {AT("weibull(2)", "cdf", "1"), "sum", "1000000000"}},
+        {"positive semi-definite", {OF("mvnormal(cov = rbind(c(1, 2), c(2, 1)))", "moments")}},
+        {"2 numbers", {AT(PAIR, "pdf", "1, 2, 3")}},
+        {"cannot take that value", {OF(COUNTS, "moments"), "given", "x1 = 11"}},
+    };
+    check_refusals("dist", cases, COUNT(cases));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(worked_cases),
+        cmocka_unit_test(derived_laws_match_closed_forms),
+        cmocka_unit_test(joint_laws_match_closed_forms),
+        cmocka_unit_test(simulation_says_so_and_is_within_its_error),
+        cmocka_unit_test(joint_draws_have_the_right_covariance_on_any_threads),
+        cmocka_unit_test(long_arrays_agree_with_single_values),
+        cmocka_unit_test(bad_input_is_explained),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
