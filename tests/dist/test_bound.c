@@ -14,9 +14,16 @@ static double row_value(const wilks_report *report, const char *bound, const cha
 
 static void c8_binomial_tail(void **state) {
     (void)state;
-    const struct { const char *bound; double want; } rows[] = {
-        {"markov", 0.5}, {"hoeffding", 0.135335283237}, {"chebyshev", 0.09}, {"cantelli", 0.0825688073394},
-        {"bernstein", 0.015503853599}, {"bennett", 0.0136753605143}, {"chernoff", 0.0117923913222}};
+    const struct {
+        const char *bound;
+        double want;
+    } rows[] = {{"markov", 0.5},
+                {"hoeffding", 0.135335283237},
+                {"chebyshev", 0.09},
+                {"cantelli", 0.0825688073394},
+                {"bernstein", 0.015503853599},
+                {"bennett", 0.0136753605143},
+                {"chernoff", 0.0117923913222}};
     wilks_report *reports[] = {
         RUN("bound", "model", "bernoulli(0.1)", "n", "100", "threshold", "20"),
         RUN("bound", "model", "binomial(100, 0.1)", "radius", "10"),
@@ -24,7 +31,8 @@ static void c8_binomial_tail(void **state) {
         RUN("bound", "mean", "0.1", "min", "0", "max", "1", "n", "100", "threshold", "20"),
     };
     for (size_t k = 0; k < COUNT(reports); k++) {
-        for (size_t i = 0; i < COUNT(rows); i++) assert_close(rows[i].bound, row_value(reports[k], rows[i].bound, "probability"), rows[i].want, 1e-10);
+        for (size_t i = 0; i < COUNT(rows); i++)
+            assert_close(rows[i].bound, row_value(reports[k], rows[i].bound, "probability"), rows[i].want, 1e-10);
         assert_close("exact", wilks_report_number(reports[k], "exact"), k < 3 ? 0.00197856086577 : NAN, 1e-10);
         wilks_report_free(reports[k]);
     }
@@ -59,13 +67,17 @@ static void c10_and_other_closed_forms(void **state) {
         {"C10 exp E X", "function_of_mean", exp(0.5), {"model", "uniform", "jensen", "exp(x)"}},
         {"C10 E X exp X", "mean_of_product", 1, {"model", "uniform", "association", "x, exp(x)"}},
         {"C10 E X E exp X", "product_of_means", 0.85914091423, {"model", "uniform", "association", "x, exp(x)"}},
-        {"Hoeffding's radius", "radius", sqrt(log(40) / 200), {"min", "0", "max", "1", "n", "100", "probability", "0.05", "side", "both"}},
+        {"Hoeffding's radius",
+         "radius",
+         sqrt(log(40) / 200),
+         {"min", "0", "max", "1", "n", "100", "probability", "0.05", "side", "both"}},
         {"unequal ranges", "bounds.2.probability", exp(-2 * 36. / 30), {"ranges", "0, 1; 0, 5; -1, 1", "radius", "2"}},
         {"the normal n", "exact", 385, {"model", "normal", "radius", "0.1", "probability", "0.05", "side", "both"}},
         {"every trial succeeds", "probability", 1. / 1024, {"model", "bernoulli(0.5)", "n", "10", "threshold", "10"}},
     };
     check_cases("bound", cases, COUNT(cases));
-    const char *shapes[][2] = {{"exp(x)", "convex"}, {"log(x)", "concave"}, {"sin(x)", "neither"}, {"3*x + 1", "linear"}};
+    const char *shapes[][2] = {
+        {"exp(x)", "convex"}, {"log(x)", "concave"}, {"sin(x)", "neither"}, {"3*x + 1", "linear"}};
     for (size_t i = 0; i < COUNT(shapes); i++) {
         wilks_report *report = RUN("bound", "model", "gamma(2, 3)", "jensen", shapes[i][0]);
         assert_string_equal(wilks_report_text(report, "shape"), shapes[i][1]);
@@ -75,12 +87,15 @@ static void c10_and_other_closed_forms(void **state) {
 
 static void no_bound_is_below_the_truth(void **state) {
     (void)state;
-    const char *models[] = {"bernoulli(0.3)", "binomial(8, 0.6)", "poisson(2)", "gamma(0.7, 3)", "uniform(-1, 2)", "normal(5, 0.5)", "hyper(5, 7, 4)", "laplace"};
+    const char *models[] = {"bernoulli(0.3)", "binomial(8, 0.6)", "poisson(2)",     "gamma(0.7, 3)",
+                            "uniform(-1, 2)", "normal(5, 0.5)",   "hyper(5, 7, 4)", "laplace"};
     const char *sides[] = {"upper", "lower", "both"}, *counts[] = {"1", "12"};
     for (size_t k = 0; k < COUNT(models) * 6; k++) {
-        wilks_report *report = RUN("bound", "model", models[k / 6], "n", counts[k % 2], "radius", "0.2", "side", sides[k / 2 % 3]);
+        wilks_report *report =
+            RUN("bound", "model", models[k / 6], "n", counts[k % 2], "radius", "0.2", "side", sides[k / 2 % 3]);
         assert_true(wilks_report_length(report, "bounds") >= 3);
-        if (!(number_at(report, "probability") >= number_at(report, "exact"))) stop_test("%s, case %zu", models[k / 6], k % 6);
+        if (!(number_at(report, "probability") >= number_at(report, "exact")))
+            stop_test("%s, case %zu", models[k / 6], k % 6);
         wilks_report_free(report);
     }
 }
@@ -103,7 +118,7 @@ static void bad_input_is_explained(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(c8_binomial_tail), cmocka_unit_test(c9_optimised_bounds_and_sample_sizes),
+        cmocka_unit_test(c8_binomial_tail),           cmocka_unit_test(c9_optimised_bounds_and_sample_sizes),
         cmocka_unit_test(c10_and_other_closed_forms), cmocka_unit_test(no_bound_is_below_the_truth),
         cmocka_unit_test(bad_input_is_explained),
     };

@@ -19,7 +19,10 @@ static void worked_cases(void **state) {
         {"C1 density", VALUE, 0.468476882406, {AT("gamma(2.5, 2)", "pdf", "1.3")}},
         {"C1 cdf", VALUE, 0.6080371084, {AT("gamma(shape = 2.5, rate = 2)", "cdf", "1.3")}},
         {"C1 moment", VALUE, 4.921875, {AT("gamma(2.5, scale = 1/2)", "moment", "3")}},
-        {"C1 sum", VALUE, 0.263998355615, {AT("X + Y", "cdf", "1.3"), "let", "X ~ gamma(2.5, 2)", "let", "Y ~ gamma(1.5, 2)"}},
+        {"C1 sum",
+         VALUE,
+         0.263998355615,
+         {AT("X + Y", "cdf", "1.3"), "let", "X ~ gamma(2.5, 2)", "let", "Y ~ gamma(1.5, 2)"}},
         {"C1 beta", VALUE, 0.352197585907, {AT("beta(2.5, 4)", "cdf", "0.3")}},
         {"C1 central moment", VALUE, 960, {AT("normal(1, 2)", "central_moment", "6")}},
         {"C1 mgf", VALUE, M_E, {AT("normal(1, 2)", "mgf", "0.5")}},
@@ -34,9 +37,15 @@ static void worked_cases(void **state) {
         {"C4 sum", VALUE, 7. / 8, {AT("X + Y", "cdf", "1.5"), UNIFORMS}},
         {"C4 ratio", VALUE, 5. / 6, {AT("X / Y", "cdf", "3"), UNIFORMS}},
         {"C4 product", VALUE, 0.661191841298, {AT("X * Y", "cdf", "0.3"), UNIFORMS}},
-        {"C4 exponential ratio", VALUE, 2. / 3, {AT("Y / X", "cdf", "2"), "let", "X ~ exp(1/2)", "let", "Y ~ exp(1/2)"}},
+        {"C4 exponential ratio",
+         VALUE,
+         2. / 3,
+         {AT("Y / X", "cdf", "2"), "let", "X ~ exp(1/2)", "let", "Y ~ exp(1/2)"}},
         {"C4 exponential sum", VALUE, 0.323323583817, {AT("exponential(1/2)", "cdf", "4"), "sum", "3"}},
-        {"C4 conditional pair", VALUE, 0.632120558829, {AT("-log(Y - X)", "cdf", "1"), "let", "X ~ unif(-1, 1)", "let", "Y ~ unif(X, X + 1)"}},
+        {"C4 conditional pair",
+         VALUE,
+         0.632120558829,
+         {AT("-log(Y - X)", "cdf", "1"), "let", "X ~ unif(-1, 1)", "let", "Y ~ unif(X, X + 1)"}},
         {"C5 small h", "probability", 5. / 6, {OF("A^2 < B", "probability"), ROOTS, "at", "h = 0.5"}},
         {"C5 large h", "probability", 0.471404520791, {OF("A^2 < B", "probability"), ROOTS, "at", "h = 2"}},
         {"C5 joint", "probability", 0.293629123998, {OF("X/(X + Y) <= 0.4 & X + Y <= 5", "probability"), GAMMAS}},
@@ -46,8 +55,14 @@ static void worked_cases(void **state) {
         {"C6 eigenvalue", "eigenvalues.1", 3 - M_SQRT2, {OF(PAIR, "moments")}},
         {"C6 quadratic form", "forms.0.mean", 19, {AT(PAIR, "quadratic", "2, 1; 1, 3")}},
         /* The integral is 1 / (2 pi) over the density at b of a Gaussian whose covariance is A. */
-        {"C6 integral", VALUE, 1 / (2 * M_PI * 0.900577588756), {AT("mvnormal(cov = matrix(c(2, 1, 1, 3), 2))", "pdf", "1, 2")}},
-        {"C6 rank-one update", "precision.0.0", 7. / 12, {OF("mvnormal(cov = rbind(c(2 + 1, 1 + 2), c(1 + 2, 3 + 4)))", "moments")}},
+        {"C6 integral",
+         VALUE,
+         1 / (2 * M_PI * 0.900577588756),
+         {AT("mvnormal(cov = matrix(c(2, 1, 1, 3), 2))", "pdf", "1, 2")}},
+        {"C6 rank-one update",
+         "precision.0.0",
+         7. / 12,
+         {OF("mvnormal(cov = rbind(c(2 + 1, 1 + 2), c(1 + 2, 3 + 4)))", "moments")}},
         {"C7 variance", VALUE, 0.161964493079, {AT("X / 7", "sf", "1.5"), "let", "X ~ chisq(7)"}},
         {"C7 order statistic", VALUE, 0.736436217658, {AT("exponential", "cdf", "1"), "order", "3", "of", "5"}},
     };
@@ -70,13 +85,36 @@ static void derived_laws_match_closed_forms(void **state) {
         {"three uniforms", VALUE, 1. / 6, {AT("uniform", "cdf", "1"), "sum", "3"}},
         {"six uniforms", VALUE, 58. / 720, {AT("uniform", "cdf", "1/3"), "mean", "6"}},
         {"a negated count", VALUE, 1 - 4 * exp(-3), {AT("-X / 10", "cdf", "-0.2"), "let", "X ~ poisson(3)"}},
-        {"a product of counts", "variance", 19.35, {OF("X * Y", "moments"), "let", "X ~ pois(3)", "let", "Y ~ binom(5, 0.3)"}},
+        {"a product of counts",
+         "variance",
+         19.35,
+         {OF("X * Y", "moments"), "let", "X ~ pois(3)", "let", "Y ~ binom(5, 0.3)"}},
         {"convolution", VALUE, 252. / 1024, {AT("hyper(1, 1, 1)", "pmf", "5"), "sum", "10"}},
-        {"the greatest of counts", VALUE, pow(0.75, 4) - pow(0.25, 4), {AT("binom(2, 0.5)", "pmf", "1"), "order", "4", "of", "4"}},
+        {"the greatest of counts",
+         VALUE,
+         pow(0.75, 4) - pow(0.25, 4),
+         {AT("binom(2, 0.5)", "pmf", "1"), "order", "4", "of", "4"}},
         {"the mean of an order statistic", "mean", 47. / 60, {OF("exp", "moments"), "order", "3", "of", "5"}},
         {"a heavy tail has no mgf", VALUE, INFINITY, {AT("lognormal", "mgf", "0.001")}},
         {"a numeric mgf", VALUE, 2, {AT("weibull(1)", "mgf", "0.5")}},
         {"an oscillating tail", VALUE, (1 + sqrt(3)) * exp(-sqrt(3)), {AT("t(3)", "cf", "1")}},
+    };
+    check_cases("dist", cases, COUNT(cases));
+}
+
+static void written_laws_match_closed_forms(void **state) {
+    (void)state;
+    const char *power = "x ~ density(a * x^(a - 1)) where 0 < x < 1, a > 0", *quartic = "x ~ kernel(exp(-x^4))";
+    const command_case cases[] = {
+        {"cdf", VALUE, pow(0.3, 2.5), {AT(power, "cdf", "0.3"), "at", "a = 2.5"}},
+        {"quantile", VALUE, 1e-8, {AT(power, "quantile", "1e-20"), "at", "a = 2.5"}},
+        {"the largest of four", "mean", 10. / 11, {OF(power, "moments"), "at", "a = 2.5", "order", "4", "of", "4"}},
+        {"a kernel", "variance", tgamma(0.75) / tgamma(0.25), {OF(quartic, "moments")}},
+        {"a truncation, with R's defaults", "mean", sqrt(2 / M_PI), {OF("x ~ normal where x > 0", "moments")}},
+        {"a distant mixture", "mean", 7000, {OF("x ~ mixture(0.3: normal(0, 1), normal(10000, 1))", "moments")}},
+        {"its mgf", VALUE, 0.3 * exp(0.005) + 0.7 * exp(-999.995), {AT("x ~ mixture(0.3: normal(0, 1), normal(10000, 1))", "mgf", "-0.1")}},
+        {"counts", "mean", 2 / -expm1(-2), {OF("k ~ pmf(t^k / factorial(k) / expm1(t)) where k >= 1, t > 0", "moments"), "at", "t = 2"}},
+        {"a sum", VALUE, 1. / 6, {AT("X + Y", "cdf", "1"), "let", "X ~ density(2*X) where 0 < X < 1", "let", "Y ~ density(2*Y) where 0 < Y < 1"}},
     };
     check_cases("dist", cases, COUNT(cases));
 }
@@ -92,8 +130,14 @@ static void joint_laws_match_closed_forms(void **state) {
         {"whitening", "whitened.0.1", 0.75 / sqrt(1.75), {AT(PAIR, "whiten", "2, 0")}},
         {"Mahalanobis", "forms.0.ncp", 8. / 7, {AT(PAIR, "quadratic", "2/7, -1/7; -1/7, 4/7")}},
         {"not chi-squared", "forms.0.chi_squared", 0, {AT(PAIR, "quadratic", "diag(2)")}},
-        {"mean and spread", "fisher_cochran", 1, {AT("mvnormal(c(1, 3))", "quadratic", "matrix(0.5, 2, 2)"), "x", ".5, -.5; -.5, .5"}},
-        {"ranks too large", "fisher_cochran", 0, {AT("mvnormal(c(1, 3))", "quadratic", "diag(c(.5, .5))"), "x", "diag(c(.5, .5))"}},
+        {"mean and spread",
+         "fisher_cochran",
+         1,
+         {AT("mvnormal(c(1, 3))", "quadratic", "matrix(0.5, 2, 2)"), "x", ".5, -.5; -.5, .5"}},
+        {"ranks too large",
+         "fisher_cochran",
+         0,
+         {AT("mvnormal(c(1, 3))", "quadratic", "diag(c(.5, .5))"), "x", "diag(c(.5, .5))"}},
         {"a margin is binomial", VALUE, 45 * 0.04 * pow(0.8, 8), {AT(COUNTS, "pmf", "2"), "margin", "1"}},
         {"a margin of two", VALUE, 0.08505, {AT(COUNTS, "pmf", "3, 2"), "margin", "2, 1"}},
         {"a conditional", VALUE, 10 * 0.16 * 0.216, {AT(COUNTS, "pmf", "2, 3"), "given", "x3 = 5"}},
@@ -104,7 +148,8 @@ static void joint_laws_match_closed_forms(void **state) {
 static void simulation_says_so_and_is_within_its_error(void **state) {
     (void)state;
     /* The largest of three uniforms is below 1/2 an eighth of the time. */
-    wilks_report *report = RUN("dist", AT("max(X, Y, Z)", "cdf", "0.5"), UNIFORMS, "let", "Z ~ uniform", "draws", "40000");
+    wilks_report *report =
+        RUN("dist", AT("max(X, Y, Z)", "cdf", "0.5"), UNIFORMS, "let", "Z ~ uniform", "draws", "40000");
     assert_string_equal(wilks_report_text(report, "method"), "simulated");
     assert_string_equal(wilks_report_text(report, "seed"), "0");
     assert_close("error", number_at(report, "values.0.mc_error"), sqrt(7. / 64 / 40000), 0.05);
@@ -116,7 +161,10 @@ static void joint_draws_have_the_right_covariance_on_any_threads(void **state) {
     (void)state;
     enum { DRAWS = 30000 };
     static double draws[2][3 * DRAWS];
-    const struct { const char *law; double means[2], covariance; } cases[] = {{PAIR, {1, -1}, 1}, {COUNTS, {2, 3}, -0.6}};
+    const struct {
+        const char *law;
+        double means[2], covariance;
+    } cases[] = {{PAIR, {1, -1}, 1}, {COUNTS, {2, 3}, -0.6}};
     for (size_t k = 0; k < COUNT(cases); k++) {
         wilks_dist *dist;
         must(wilks_dist_new(NULL, cases[k].law, NULL, &dist, &error));
@@ -129,7 +177,8 @@ static void joint_draws_have_the_right_covariance_on_any_threads(void **state) {
         assert_memory_equal(draws[0], draws[1], sizeof draws[0]);
         const size_t size = wilks_dist_dimension(dist);
         double sum = 0;
-        for (size_t i = 0; i < DRAWS; i++) sum += (draws[0][i * size] - cases[k].means[0]) * (draws[0][i * size + 1] - cases[k].means[1]);
+        for (size_t i = 0; i < DRAWS; i++)
+            sum += (draws[0][i * size] - cases[k].means[0]) * (draws[0][i * size + 1] - cases[k].means[1]);
         assert_close(cases[k].law, sum / DRAWS, cases[k].covariance, 0.07);
         wilks_dist_free(dist);
     }
@@ -139,7 +188,8 @@ static void long_arrays_agree_with_single_values(void **state) {
     (void)state;
     enum { LONG = 30000 };
     static double x[LONG], p[LONG], out[LONG];
-    const char *laws[] = {"normal(1e6, 3)", "gamma(0.4)", "beta(0.5, 0.7)", "t(2)", "laplace", "uniform(-2, 5)", "poisson(40)", "binom(6, 0.5)"};
+    const char *laws[] = {"normal(1e6, 3)", "gamma(0.4)",     "beta(0.5, 0.7)", "t(2)",
+                          "laplace",        "uniform(-2, 5)", "poisson(40)",    "binom(6, 0.5)"};
     const char *functions[] = {"pdf", "logpdf", "cdf", "logsf", "quantile", "isf"};
     uint64_t seed = 3;
     for (size_t i = 0; i < LONG; i++) p[i] = i < 65 ? i / 64. : draw_uniform(&seed);
@@ -191,6 +241,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(worked_cases),
         cmocka_unit_test(derived_laws_match_closed_forms),
+        cmocka_unit_test(written_laws_match_closed_forms),
         cmocka_unit_test(joint_laws_match_closed_forms),
         cmocka_unit_test(simulation_says_so_and_is_within_its_error),
         cmocka_unit_test(joint_draws_have_the_right_covariance_on_any_threads),
