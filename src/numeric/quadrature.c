@@ -97,7 +97,8 @@ static void lay_panels(integration *work, mapping map, double last, bool open) {
         const double to = fmin(last, from == 0 ? 1.5 : 2 * from);
         const panel next = work->panels[work->count++] = measure(work, map, from, to);
         work->mass += next.mass;
-        if (isnan(next.value) || (open && from > 0 && next.mass < 1e-19 * work->mass)) return;
+        const bool far_enough = map.toward ? to > 20 : from > 0; /* mass may be huddled against an end */
+        if (isnan(next.value) || (open && far_enough && next.mass < 1e-19 * work->mass)) return;
         from = to;
     }
     if (!open) return;

@@ -5,7 +5,7 @@
 
 static double row_value(const wilks_report *report, const char *bound, const char *key) {
     for (size_t i = 0; i < wilks_report_length(report, "bounds"); i++) {
-        char path[32];
+        char path[64];
         snprintf(path, sizeof path, "bounds.%zu.bound", i);
         if (!strcmp(wilks_report_text(report, path), bound)) return number_at(report, "bounds.%zu.%s", i, key);
     }

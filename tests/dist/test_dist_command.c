@@ -54,10 +54,10 @@ static void worked_cases(void **state) {
         {"C6 correlation", "correlation.0.1", 0.353553390593, {OF(PAIR, "moments")}},
         {"C6 eigenvalue", "eigenvalues.1", 3 - M_SQRT2, {OF(PAIR, "moments")}},
         {"C6 quadratic form", "forms.0.mean", 19, {AT(PAIR, "quadratic", "2, 1; 1, 3")}},
-        /* The integral is 1 / (2 pi) over the density at b of a Gaussian whose covariance is A. */
+        /* The integral is 1 / (2 pi det A) over the density at b of a Gaussian whose covariance is A. */
         {"C6 integral",
          VALUE,
-         1 / (2 * M_PI * 0.900577588756),
+         1 / (2 * M_PI * 5 * 0.900577588756),
          {AT("mvnormal(cov = matrix(c(2, 1, 1, 3), 2))", "pdf", "1, 2")}},
         {"C6 rank-one update",
          "precision.0.0",
@@ -112,9 +112,19 @@ static void written_laws_match_closed_forms(void **state) {
         {"a kernel", "variance", tgamma(0.75) / tgamma(0.25), {OF(quartic, "moments")}},
         {"a truncation, with R's defaults", "mean", sqrt(2 / M_PI), {OF("x ~ normal where x > 0", "moments")}},
         {"a distant mixture", "mean", 7000, {OF("x ~ mixture(0.3: normal(0, 1), normal(10000, 1))", "moments")}},
-        {"its mgf", VALUE, 0.3 * exp(0.005) + 0.7 * exp(-999.995), {AT("x ~ mixture(0.3: normal(0, 1), normal(10000, 1))", "mgf", "-0.1")}},
-        {"counts", "mean", 2 / -expm1(-2), {OF("k ~ pmf(t^k / factorial(k) / expm1(t)) where k >= 1, t > 0", "moments"), "at", "t = 2"}},
-        {"a sum", VALUE, 1. / 6, {AT("X + Y", "cdf", "1"), "let", "X ~ density(2*X) where 0 < X < 1", "let", "Y ~ density(2*Y) where 0 < Y < 1"}},
+        {"its mgf",
+         VALUE,
+         0.3 * exp(0.005) + 0.7 * exp(-999.995),
+         {AT("x ~ mixture(0.3: normal(0, 1), normal(10000, 1))", "mgf", "-0.1")}},
+        {"counts",
+         "mean",
+         2 / -expm1(-2),
+         {OF("k ~ pmf(t^k / factorial(k) / expm1(t)) where k >= 1, t > 0", "moments"), "at", "t = 2"}},
+        {"a sum",
+         VALUE,
+         1. / 6,
+         {AT("X + Y", "cdf", "1"), "let", "X ~ density(2*X) where 0 < X < 1", "let",
+          "Y ~ density(2*Y) where 0 < Y < 1"}},
     };
     check_cases("dist", cases, COUNT(cases));
 }
