@@ -29,4 +29,4 @@ install: all
 clean:
 	rm -rf build build-*
 
--include python/rules.mk tests/fuzz/rules.mk
+-include cli/rules.mk python/rules.mk tests/fuzz/rules.mk

@@ -10,10 +10,12 @@ find_library(RMATH_ARCHIVE libRmath.a REQUIRED)
 find_library(GSL_ARCHIVE libgsl.a REQUIRED)
 find_library(GSL_CBLAS_ARCHIVE libgslcblas.a REQUIRED)
 
+find_path(DRAGONBOX_INCLUDE dragonbox/dragonbox.h PATH_SUFFIXES dragonbox-1.1.3 REQUIRED)
+
 function(wilks_add_objects name)
   add_library(${name} OBJECT ${ARGN})
   target_include_directories(${name} PRIVATE include src)
-  target_include_directories(${name} SYSTEM PRIVATE ${DEPENDENCY_INCLUDE_DIRS})
+  target_include_directories(${name} SYSTEM PRIVATE ${DEPENDENCY_INCLUDE_DIRS} ${DRAGONBOX_INCLUDE})
   target_compile_definitions(${name} PRIVATE WILKS_VERSION_TEXT="${PROJECT_VERSION}")
   set(object_targets ${object_targets} ${name} PARENT_SCOPE)
   set(objects ${objects} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
@@ -33,7 +35,7 @@ set(avx2_flags -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
 set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
 foreach(isa ${instruction_sets})
   wilks_add_objects(wilks_${isa} ${kernels})
-  target_compile_options(wilks_${isa} PRIVATE ${${isa}_flags})
+  target_compile_options(wilks_${isa} PRIVATE ${${isa}_flags} $<$<C_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
   target_compile_definitions(wilks_${isa} PRIVATE WK_ISA=${isa})
 endforeach()
 
@@ -41,9 +43,10 @@ endforeach()
 # whole.o keeps internal names for the tests; in wilks.o only the public API stays global.
 set(whole_object ${PROJECT_BINARY_DIR}/whole.o)
 set(public_object ${PROJECT_BINARY_DIR}/wilks.o)
+file(GENERATE OUTPUT objects.txt CONTENT "\"$<JOIN:${objects},\"\n\">\"\n")
 add_custom_command(
   OUTPUT ${whole_object} ${public_object}
-  COMMAND ${CMAKE_LINKER} -r --force-group-allocation --wrap=printf --wrap=__printf_chk -o ${whole_object} ${objects}
+  COMMAND ${CMAKE_LINKER} -r --force-group-allocation --wrap=printf --wrap=__printf_chk -o ${whole_object} @objects.txt
           ${RMATH_ARCHIVE} ${GSL_ARCHIVE} ${GSL_CBLAS_ARCHIVE}
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=wilks_* ${whole_object} ${public_object}
   DEPENDS ${object_targets} ${objects}

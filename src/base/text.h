@@ -28,6 +28,8 @@ typedef struct wk_numeral {
 } wk_numeral;
 wk_numeral wk_numeral_of(double value, int digits); /* as %.*g; 0 digits: the fewest that give `value` back */
 
+wk_numeral wk_shortest_numeral(double finite_nonzero);
+
 #ifdef __cplusplus
 }
 #endif

@@ -17,7 +17,7 @@ wilks_status wk_frame_new(const wilks_context *ctx, const wilks_table *table, co
     if (!plan) return wk_out_of_memory(error);
     plan->arena = arena;
     plan->frame.table = wk_table_retain(table);
-    plan->kernels = WK_KERNELS(wk_context_isa(ctx), wk_scan_kernels);
+    plan->kernels = WK_KERNELS(wk_context_isa(ctx), wk_survey_kernels);
     plan->request = *request;
     plan->request.variables =
         wk_arena_copy(&plan->arena, request->variables, request->count, sizeof *request->variables);

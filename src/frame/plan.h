@@ -79,7 +79,7 @@ typedef struct wk_plan {
     wk_frame frame;
     wk_arena arena;
     wk_frame_request request;
-    const struct wk_scan_kernels *kernels;
+    const struct wk_survey_kernels *kernels;
 
     wk_input *inputs;
     wk_feed *feeds;

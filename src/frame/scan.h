@@ -10,7 +10,7 @@ typedef struct wk_scan {
     bool integral;
 } wk_scan;
 
-struct wk_scan_kernels {
+struct wk_survey_kernels {
     /* `integral` is false unless it is asked for. */
     wk_scan (*numbers)(size_t count, const double *x, bool integral);
     bool (*any_negative)(size_t count, const int32_t *codes);
@@ -18,6 +18,6 @@ struct wk_scan_kernels {
     /* codes[i] = table[x[i] - least], or without a table the difference itself, for whole numbers. */
     void (*encode)(size_t count, const double *x, int32_t least, const int32_t *table, int32_t *codes);
 };
-WK_DECLARE_KERNELS(wk_scan_kernels);
+WK_DECLARE_KERNELS(wk_survey_kernels);
 
 #endif

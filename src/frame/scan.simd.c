@@ -81,4 +81,4 @@ static void encode(size_t count, const double *x, int32_t least, const int32_t *
     for (i = 0; table && i < count; i++) codes[i] = table[codes[i]];
 }
 
-const struct wk_scan_kernels WK_KERNELS_HERE(wk_scan_kernels) = {numbers, any_negative, mark_nan, encode};
+const struct wk_survey_kernels WK_KERNELS_HERE(wk_survey_kernels) = {numbers, any_negative, mark_nan, encode};

@@ -1,0 +1,43 @@
+#include "formula/block.h"
+
+#include <string.h>
+
+static void *take(char *base, size_t *used, size_t bytes) {
+    const size_t at = *used;
+    *used += wk_aligned(bytes);
+    return base ? base + at : NULL;
+}
+
+/* With `base` NULL, only measures. */
+static size_t lay_out(const wk_basis *basis, bool precise, char *base, wk_block *block) {
+    const size_t slots = basis->design->slot_count, column = WK_BLOCK_STRIDE * sizeof(double);
+    size_t used = wk_aligned(sizeof *block);
+    *block = (wk_block){.basis = basis};
+    block->cells = take(base, &used, slots * sizeof(void *));
+    block->values = take(base, &used, slots * sizeof(void *));
+    block->upcoming = take(base, &used, basis->width * sizeof(void *));
+    block->dense = take(base, &used, basis->width * column);
+    block->work = take(base, &used, (slots ? wk_max(4, basis->sums.record_size) : 4) * column);
+    block->cell_space = take(base, &used, (slots + 1) * WK_BLOCK * sizeof(int32_t));
+    block->value_space = take(base, &used, slots * column);
+    if (precise || basis->replacement_count) {
+        block->dense_residues = take(base, &used, basis->width * column);
+        block->value_residues = take(base, &used, slots * column);
+    }
+    return used;
+}
+
+size_t wk_block_size(const wk_basis *basis, bool precise) { return lay_out(basis, precise, NULL, &(wk_block){0}); }
+
+wk_block *wk_block_prepare(const wk_basis *basis, bool precise, void *scratch) {
+    wk_block *block = scratch;
+    lay_out(basis, precise, scratch, block);
+    memset(block->upcoming, 0, basis->width * sizeof(void *));
+    return block;
+}
+
+double wk_block_cost(const wk_basis *basis, bool information) {
+    const double dense = (double)basis->width, slots = (double)basis->design->slot_count;
+    const double sweep = 0.45 * dense + slots + (double)basis->replacement_count * (dense + 4 * slots);
+    return information ? sweep + dense * dense / 40 + slots * (0.4 * slots + dense / 4) : sweep;
+}

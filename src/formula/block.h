@@ -1,0 +1,56 @@
+/* A cache-sized block of a design's rows, and the kernels that sweep it. */
+#ifndef WK_FORMULA_BLOCK_H
+#define WK_FORMULA_BLOCK_H
+
+#include "formula/basis.h"
+
+/* Columns are a little further apart than they are long, so that they fall in different cache sets. */
+enum { WK_BLOCK = 128, WK_BLOCK_STRIDE = WK_BLOCK + 8 };
+
+/* Arrays of doubles have room for WK_BLOCK rows, and kernels run over them in whole vectors. */
+typedef struct wk_block {
+    const wk_basis *basis;
+    size_t count;
+    double *dense;         /* `width` columns; 0 past `count` */
+    const int32_t **cells; /* per slot */
+    const double **values; /* per slot; NULL: all 1 */
+
+    /* What rounding took from `dense` and `values`; only in a precise block. */
+    double *dense_residues, *value_residues;
+
+    const double **upcoming; /* per dense column, where its next block starts; or NULL */
+    int32_t *cell_space;
+    double *value_space, *work;
+} wk_block;
+
+/* A block lives at the start of the scratch that it is given. A basis with replacements is always precise, and so must
+ * be the pass. */
+size_t wk_block_size(const wk_basis *basis, bool precise);
+wk_block *wk_block_prepare(const wk_basis *basis, bool precise, void *scratch);
+
+/* Rough nanoseconds per row. */
+double wk_block_cost(const wk_basis *basis, bool information);
+
+struct wk_block_kernels {
+    void (*load)(wk_block *block, const wk_rows *rows, size_t first);              /* up to WK_BLOCK rows */
+    void (*predict)(const wk_block *block, const double *flat, double *predictor); /* adds X flat */
+
+    /* Adds X'u, and X'WX unless `w` is NULL. Both are 0 past the block's count. */
+    void (*accumulate)(const wk_block *block, const double *u, const double *w, double *sums);
+};
+WK_DECLARE_KERNELS(wk_block_kernels);
+
+struct wk_precise_kernels {
+    /* A product's numbers, scaled and shifted; 0 past `count`. */
+    void (*multiply)(const wk_product *product, const wk_rows *rows, size_t first, size_t count, double *hi,
+                     double *lo);
+    void (*replace)(wk_block *block); /* fills the replacements from the other columns */
+
+    /* Adds X'WX; `w` is 0 past the block's count. */
+    void (*accumulate)(const wk_block *block, const double *w, wk_dd *sums);
+
+    wk_dd (*dot)(size_t length, const double *a_hi, const double *a_lo, const double *b_hi, const double *b_lo);
+};
+WK_DECLARE_KERNELS(wk_precise_kernels);
+
+#endif

@@ -1,0 +1,203 @@
+#include "formula/design.h"
+
+#include <float.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { WORTH_ELIMINATING = 24 };
+
+/* A variable within a term, and the columns that it brings. */
+typedef struct coded {
+    const wk_variable *variable;
+    size_t first, width;
+} coded;
+
+typedef struct builder {
+    wk_arena *arena;
+    const wk_frame *frame;
+    wk_design *design;
+    size_t most_dense_cells; /* a few dummy columns cost less than a slot's cross-tabulations */
+} builder;
+
+/* Without an intercept, the first factor keeps all its levels. */
+static wilks_status code_term(const wk_formula *formula, size_t term, const wk_variable *const *variables,
+                              bool *has_constant, coded *out, wilks_error *error) {
+    for (size_t k = 0; k < formula->terms[term].count; k++) {
+        const wk_variable *variable = variables[formula->terms[term].variables[k]];
+        out[k] = (coded){variable, 0, variable->width};
+        if (!variable->is_factor) continue;
+        if (variable->levels.count < 2)
+            return wk_fail(error, WILKS_ERR_DATA,
+                           "%s has only the level \"%s\" in the rows used, so it has no effect to estimate; take it "
+                           "out of the formula",
+                           variable->name, variable->levels.count ? variable->levels.items[0] : "");
+        out[k].first = *has_constant && wk_formula_has_margin(formula, term, k);
+        out[k].width = variable->levels.count - out[k].first;
+        *has_constant = true;
+    }
+    return WILKS_OK;
+}
+
+static double width_of(const coded *parts, size_t count, bool factors) {
+    double width = 1;
+    for (size_t k = 0; k < count; k++)
+        if (parts[k].variable->is_factor == factors) width *= (double)parts[k].width;
+    return width;
+}
+
+static void set_scale(const builder *self, wk_product *product, bool centred) {
+    double centre = 1, spread = 1;
+    centred &= self->design->intercept && !product->factor_count && product->number_count;
+    for (size_t k = 0; k < product->number_count; k++) {
+        const wk_summary *summary = &self->frame->summaries[product->numbers[k]];
+        const double from = centred && product->number_count == 1 ? summary->centre : 0;
+        spread *= fmax(fabs(summary->greatest - from), fabs(summary->least - from));
+        centre *= summary->centre;
+    }
+    product->scale = spread >= DBL_MIN && spread <= DBL_MAX / 2 ? ldexp(1, -ilogb(spread)) : 1;
+    product->shift = centred && isfinite(centre) ? centre * product->scale : 0;
+}
+
+/* The product for the column at `digits`: that column alone, or a slot with every cell of its factors. */
+static void add_product(builder *self, const coded *parts, size_t count, const size_t *digits, bool dense) {
+    wk_design *design = self->design;
+    size_t *numbers = wk_new(self->arena, size_t, count);
+    wk_factor_part *factors = wk_new(self->arena, wk_factor_part, count);
+    wk_product **list = dense ? &design->dense : &design->slots;
+    size_t *length = dense ? &design->dense_count : &design->slot_count;
+    wk_product *longer = wk_arena_grow(self->arena, *list, *length, sizeof **list);
+    if (!numbers || !factors || !longer) return;
+
+    wk_product product = {.numbers = numbers, .factors = factors, .cells = 1};
+    for (size_t k = 0; k < count; k++) {
+        const wk_variable *variable = parts[k].variable;
+        if (!variable->is_factor) {
+            numbers[product.number_count++] = variable->index + digits[k];
+            continue;
+        }
+        const size_t levels = dense ? 1 : parts[k].width;
+        factors[product.factor_count++] =
+            (wk_factor_part){variable->index, (int32_t)(parts[k].first + digits[k]), (int32_t)levels};
+        product.cells *= levels;
+        product.spare |= levels < variable->levels.count;
+    }
+    product.cells += product.spare;
+    set_scale(self, &product, dense);
+    *list = longer;
+    longer[(*length)++] = product;
+}
+
+/* With `digits` NULL, the term's own name. */
+static const char *name_of(wk_arena *arena, wk_buffer *text, const coded *parts, size_t count, const size_t *digits) {
+    if (count == 1 && (!digits || (!parts->variable->is_factor && parts->width == 1))) return parts->variable->name;
+    text->length = 0;
+    for (size_t k = 0; k < count; k++) {
+        const wk_variable *variable = parts[k].variable;
+        if (k) wk_buffer_text(text, ":");
+        wk_buffer_text(text, variable->name);
+        if (digits && variable->is_factor) wk_buffer_text(text, variable->levels.items[parts[k].first + digits[k]]);
+        if (digits && !variable->is_factor && variable->width > 1) wk_buffer_format(text, "%zu", digits[k] + 1);
+    }
+    arena->failed |= text->failed;
+    return wk_arena_text(arena, text->bytes, text->length);
+}
+
+/* The first variable varies fastest. A slot's column has its cell in `flat` until the dense columns are all known. */
+static void add_term(builder *self, size_t term, const coded *parts, size_t count) {
+    wk_design *design = self->design;
+    const bool dense = width_of(parts, count, true) <= (double)self->most_dense_cells;
+    const size_t first_slot = design->slot_count;
+    size_t *digits = wk_new(self->arena, size_t, count);
+    wk_buffer text = {0};
+    design->term_names[term] = name_of(self->arena, &text, parts, count, NULL);
+    for (bool more = true; more && !self->arena->failed;) {
+        size_t cell = 0, slot = 0;
+        for (size_t k = count; k--;) {
+            size_t *index = parts[k].variable->is_factor ? &cell : &slot;
+            *index = *index * parts[k].width + digits[k];
+        }
+        if (dense || cell == 0) add_product(self, parts, count, digits, dense);
+        if (self->arena->failed) break;
+        slot += first_slot;
+        design->names[design->column_count] = name_of(self->arena, &text, parts, count, digits);
+        design->columns[design->column_count++] = dense ? (wk_design_column){SIZE_MAX, design->dense_count - 1}
+                                                        : (wk_design_column){slot, cell + design->slots[slot].spare};
+        size_t k = 0;
+        while (k < count && ++digits[k] == parts[k].width) digits[k++] = 0;
+        more = k < count;
+    }
+    free(text.bytes);
+}
+
+static wilks_status check_size(double columns, double largest, wilks_error *error) {
+    const double others = columns - largest;
+    if (columns <= WK_MOST_COEFFICIENTS && others <= WK_MOST_OUTSIDE_LARGEST &&
+        columns * others <= WK_MOST_MATRIX_ENTRIES)
+        return WILKS_OK;
+    return wk_fail(error, WILKS_ERR_LIMIT,
+                   "the formula has %.0f coefficients, %.0f of them outside its largest term; the limits are %d, %d "
+                   "and %d for their product. Merge levels or use fewer interactions",
+                   columns, others, WK_MOST_COEFFICIENTS, WK_MOST_OUTSIDE_LARGEST, WK_MOST_MATRIX_ENTRIES);
+}
+
+static void place_slots(wk_design *design) {
+    design->flat_count = design->dense_count;
+    for (size_t s = 0; s < design->slot_count; s++) {
+        design->slots[s].flat = design->flat_count;
+        design->flat_count += design->slots[s].cells;
+    }
+    for (size_t j = 0; j < design->column_count; j++)
+        if (design->columns[j].slot != SIZE_MAX) design->columns[j].flat += design->slots[design->columns[j].slot].flat;
+}
+
+wilks_status wk_design_new(wk_arena *arena, const wk_formula *formula, const wk_frame *frame,
+                           const wk_variable *const *variables, wk_design *out, wilks_error *error) {
+    const size_t terms = formula->term_count;
+    coded **parts = wk_new(arena, coded *, terms);
+    if (!parts) return wk_out_of_memory(error);
+    double columns = formula->intercept, largest = 0;
+    bool has_constant = formula->intercept;
+    for (size_t t = 0; t < terms; t++) {
+        const size_t count = formula->terms[t].count;
+        if (!(parts[t] = wk_new(arena, coded, count))) return wk_out_of_memory(error);
+        WK_TRY(code_term(formula, t, variables, &has_constant, parts[t], error));
+        columns += width_of(parts[t], count, true) * width_of(parts[t], count, false);
+        largest = fmax(largest, width_of(parts[t], count, true));
+    }
+    WK_TRY(check_size(columns, largest, error));
+
+    *out = (wk_design){.intercept = formula->intercept,
+                       .columns = wk_new(arena, wk_design_column, (size_t)columns),
+                       .names = wk_new(arena, const char *, (size_t)columns),
+                       .term_names = wk_new(arena, const char *, terms),
+                       .term_starts = wk_new(arena, size_t, terms + 1)};
+    if (arena->failed) return wk_out_of_memory(error);
+    builder self = {arena, frame, out, terms < 12 ? 2 : 5};
+    if (out->intercept) {
+        add_product(&self, NULL, 0, NULL, true);
+        out->names[0] = "(Intercept)";
+        out->columns[out->column_count++] = (wk_design_column){SIZE_MAX, 0};
+    }
+    for (size_t t = 0; t < terms; t++) {
+        out->term_starts[t] = out->column_count;
+        add_term(&self, t, parts[t], formula->terms[t].count);
+    }
+    out->term_starts[terms] = out->column_count;
+    if (arena->failed) return wk_out_of_memory(error);
+    place_slots(out);
+    return WILKS_OK;
+}
+
+wk_design wk_design_null(const wk_design *design) {
+    wk_design null = *design;
+    null.dense_count = null.flat_count = null.column_count = design->intercept;
+    null.slot_count = 0;
+    return null;
+}
+
+size_t wk_design_largest_slot(const wk_design *design) {
+    size_t largest = SIZE_MAX, cells = WORTH_ELIMINATING;
+    for (size_t s = 0; s < design->slot_count; s++)
+        if (design->slots[s].cells > cells) largest = s, cells = design->slots[s].cells;
+    return largest;
+}

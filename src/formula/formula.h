@@ -1,0 +1,36 @@
+/* R's formulas: from `y ~ a * b - 1` to a list of terms (Wilkinson and Rogers 1973). */
+#ifndef WK_FORMULA_FORMULA_H
+#define WK_FORMULA_FORMULA_H
+
+#include "expr/expr.h"
+#include "table/table.h"
+
+enum { WK_MOST_TERMS = 5000 };
+
+typedef struct wk_term {
+    const size_t *variables; /* ascending */
+    size_t count;
+} wk_term;
+
+typedef struct wk_formula {
+    const char *text;
+    const wk_expr *response;
+    const wk_expr **variables; /* in order of appearance; some may be in no term */
+    size_t variable_count;
+    const wk_expr **offsets;
+    size_t offset_count;
+    wk_term *terms; /* main effects, then pairs, and so on */
+    size_t term_count;
+    bool intercept;
+} wk_formula;
+
+/* `.` stands for the columns of `table` that are neither in the response nor among `unlisted`, whose items may be
+ * NULL. */
+wilks_status wk_formula_parse(wk_arena *arena, const char *text, const wilks_table *table, wilks_texts unlisted,
+                              wk_formula *out, wilks_error *error);
+
+/* Whether an earlier term, or the intercept, covers what is left of a term without its variable number `place`. A
+ * factor there then needs only contrasts. */
+bool wk_formula_has_margin(const wk_formula *formula, size_t term, size_t place);
+
+#endif

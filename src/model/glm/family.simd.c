@@ -1,0 +1,199 @@
+/* Each row's deviance and its derivatives in the predictor (McCullagh and Nelder 1989, ch. 2). The observed information
+ * is arranged so that nothing cancels where a mean reaches the edge of its range. */
+#include "model/glm/link.simd.h"
+
+/* Of one row of weight 1. */
+typedef struct assessed {
+    vec half_deviance, score, expected, observed;
+    vec magnitude; /* of what cancels in the deviance */
+    vec extra, by_shape, by_shape_2;
+} assessed;
+
+WK_INLINE vec zero_where(vmask when, vec otherwise) { return vec_select(when, (vec){0}, otherwise); }
+
+/* y log(y / mean) - (y - mean), correcting for the rounding of the ratio. */
+WK_INLINE vec poisson_half_deviance(vec y, vec mean) {
+    if (!vec_any(y > 0)) return mean;
+    const vec ratio = y / mean;
+    return zero_where(y == 0, y * vec_log(ratio) + vec_fma(-ratio, mean, y)) - (y - mean);
+}
+
+/* Of a proportion, less the log-likelihood of the saturated model. */
+WK_INLINE vec saturated_binomial(vec y) {
+    const vmask inside = (y > 0) & (y < 1);
+    return vec_any(inside) ? zero_where(~inside, y * vec_log(y) + (1 - y) * log_one_plus(-y)) : (vec){0};
+}
+
+WK_INLINE assessed gaussian(vec y, const linked *at) {
+    const vec residual = y - at->mean, expected = at->slope * at->slope, score = residual * at->slope;
+    return (assessed){.half_deviance = 0.5 * residual * residual,
+                      .score = score,
+                      .expected = expected,
+                      .observed = expected - zero_where(score == 0, score * at->bend),
+                      .magnitude = vec_abs(y) * (vec_abs(residual) + 1e-15 * vec_abs(y))};
+}
+
+WK_INLINE assessed binomial(vec y, const linked *at) {
+    const vec no = 1 - y, a = at->rise, b = at->fall;
+    return (assessed){.half_deviance = saturated_binomial(y) - y * at->log_mean - no * at->log_rest,
+                      .score = y * a - no * b,
+                      .expected = a * b,
+                      .observed = y * a * (a - at->bend) + no * b * (b + at->bend),
+                      .magnitude = vec_of(1),
+                      .extra = 2 * at->bend - a + b};
+}
+
+/* For a variance of mean^power. `scaled` is mean^(1 - power). */
+WK_INLINE assessed power_law(vec y, const linked *at, double power, vec scaled, vec half_deviance) {
+    const vec a = at->rise, seen = y * scaled, fitted = at->mean * scaled, residual = (y - at->mean) * scaled;
+    return (assessed){.half_deviance = vec_select(at->mean < 0, vec_of(NAN), half_deviance),
+                      .score = residual * a,
+                      .expected = fitted * a * a,
+                      .observed = seen * a * (power * a - at->bend) + fitted * a * (at->bend + (1 - power) * a),
+                      .magnitude = vec_abs(residual) + 1e-15 * fitted,
+                      .extra = 2 * at->bend - a};
+}
+
+WK_INLINE assessed gamma_law(vec y, const linked *at) {
+    const vec scaled = 1 / at->mean, ratio = y * scaled;
+    return power_law(y, at, 2, scaled, (ratio - 1) - vec_log(ratio));
+}
+
+WK_INLINE assessed inverse_gaussian(vec y, const linked *at) {
+    const vec scaled = 1 / (at->mean * at->mean), residual = y - at->mean;
+    return power_law(y, at, 3, scaled, 0.5 * residual * residual * scaled / y);
+}
+
+WK_INLINE assessed tweedie(vec y, const linked *at, double p) {
+    const vec scaled = vec_exp(vec_min(vec_of(700), (1 - p) * at->log_mean));
+    const vec own = vec_any(y > 0) ? vec_exp((2 - p) * vec_log(y)) * (1 / ((1 - p) * (2 - p))) : (vec){0};
+    const vec fitted = at->mean * scaled * (1 / (2 - p));
+    assessed row = power_law(y, at, p, scaled, own - y * scaled * (1 / (1 - p)) + fitted);
+    row.magnitude += 4 * (vec_abs(own) + vec_abs(fitted));
+    return row;
+}
+
+WK_INLINE assessed negative_binomial(vec y, const linked *at, double alpha, bool detailed) {
+    const vec mean = at->mean, a = at->rise, z = alpha * mean, share = 1 / (1 + z), size = vec_of(1 / alpha);
+    const vec gap = (y - mean) * share, lift = alpha * gap;
+    /* As two Poisson deviances, of y and of the size, about their shares of y + size; neither cancels. */
+    const vec size_part = size * (lift - vec_select(lift > -0.5, log_one_plus(lift), vec_log((1 + alpha * y) * share)));
+    const vec half_deviance = poisson_half_deviance(y, mean * share * (1 + alpha * y)) + size_part;
+    assessed row = {.half_deviance = vec_select(mean < 0, vec_of(NAN), half_deviance),
+                    .score = gap * a,
+                    .expected = mean * share * a * a,
+                    .observed = share * a * (y * (a + a * z * share - at->bend) + mean * (at->bend - a * z * share)),
+                    .magnitude = vec_abs(gap)};
+    if (!detailed) return row;
+    const vec excess = size * (log_one_plus(z) - z * share);
+    row.extra = row.score * z * share;
+    row.by_shape = excess - y * z * share;
+    row.by_shape_2 = z * share * share * (mean - y) - excess;
+    return row;
+}
+
+WK_INLINE assessed aim(vec eta, const double *interval) {
+    const vec miss = vec_max(vec_of(interval[0]), vec_min(vec_of(interval[1]), eta)) - eta;
+    const vec pulled = zero_where((eta > interval[0]) & (eta < interval[1]), vec_of(1));
+    return (assessed){.half_deviance = 0.5 * miss * miss, .score = miss, .expected = pulled, .observed = pulled};
+}
+
+WK_INLINE assessed assess_rows(const wk_law_of_rows *law, const wk_variance variance, bool detailed, vec y, vec eta,
+                               const linked *at) {
+    switch (variance) {
+    case WK_GAUSSIAN: return gaussian(y, at);
+    case WK_BINOMIAL: return binomial(y, at);
+    case WK_POISSON: return power_law(y, at, 1, vec_of(1), poisson_half_deviance(y, at->mean));
+    case WK_GAMMA: return gamma_law(y, at);
+    case WK_INVERSE_GAUSSIAN: return inverse_gaussian(y, at);
+    case WK_TWEEDIE: return tweedie(y, at, law->power);
+    case WK_NEGATIVE_BINOMIAL: return negative_binomial(y, at, law->alpha, detailed);
+    default: return aim(eta, law->aim);
+    }
+}
+
+/* `variance` is a constant where this is inlined. */
+WK_INLINE void sweep(const wk_law_of_rows *law, const wk_variance variance, bool observed, bool detailed,
+                     const linked *means, wk_family_rows *rows, wk_family_sums *sums) {
+    vec half_deviance = {0}, pearson = {0}, magnitude = {0}, by_shape = {0}, by_shape_2 = {0};
+    for (size_t i = 0; i < rows->count; i += WK_LANES) {
+        const vec eta = vec_load(rows->predictor + i), weight = vec_load(rows->weight + i);
+        const assessed row = assess_rows(law, variance, detailed, vec_load(rows->response + i), eta, means++);
+        const vec score = weight * row.score;
+        vec_store(rows->score + i, score);
+        vec_store(rows->information + i, weight * (observed ? row.observed : row.expected));
+        half_deviance += weight * row.half_deviance;
+        pearson += variance == WK_GAUSSIAN ? 2 * weight * row.half_deviance
+                                           : zero_where(row.expected == 0, score * (row.score / row.expected));
+        magnitude += weight * row.magnitude + vec_abs(score * eta);
+        if (!detailed) continue;
+        vec_store(rows->half_deviance + i, weight * row.half_deviance);
+        vec_store(rows->extra + i, variance == WK_NEGATIVE_BINOMIAL ? weight * row.extra : row.extra);
+        by_shape += weight * row.by_shape, by_shape_2 += weight * row.by_shape_2;
+    }
+    sums->half_deviance += vec_sum(half_deviance), sums->pearson += vec_sum(pearson);
+    sums->magnitude += vec_sum(magnitude);
+    sums->by_shape += vec_sum(by_shape), sums->by_shape_2 += vec_sum(by_shape_2);
+}
+
+/* The commonest model of all: 0/1 responses of weight 1 under the logit. Each row's 1 + odds is at most 2, so their
+ * product cannot overflow, and one logarithm serves the block. Returns false if a response is neither 0 nor 1. */
+static bool sweep_logistic(wk_family_rows *rows, wk_family_sums *sums) {
+    vec odds[VECTORS], product = vec_of(1), margins = {0}, pearson = {0};
+    vmask fractional = {0};
+    for (size_t i = 0; i < rows->count; i += WK_LANES)
+        odds[i / WK_LANES] = WK_SLEEF(exp, u10)(-vec_abs(vec_load(rows->predictor + i)));
+    for (size_t i = 0; i < rows->count; i += WK_LANES) {
+        const vec eta = vec_load(rows->predictor + i), y = vec_load(rows->response + i), e = odds[i / WK_LANES];
+        const vec sign = 2 * y - 1, body = 1 / (1 + e), tail = e * body;
+        const vmask wrong = sign * eta < 0;
+        fractional |= sign * sign != 1;
+        product *= 1 + e;
+        margins += zero_where(~wrong, vec_abs(eta));
+        pearson += vec_select(wrong, 1 / e, e);
+        vec_store(rows->score + i, sign * vec_select(wrong, body, tail));
+        vec_store(rows->information + i, body * tail);
+    }
+    if (vec_any(fractional)) return false;
+    sums->half_deviance += vec_sum(vec_log(product) + margins);
+    sums->pearson += vec_sum(pearson);
+    sums->magnitude += (double)rows->count;
+    return true;
+}
+
+/* A row on its wall, to rounding, is put just inside it. */
+static void respect_walls(const wk_law_of_rows *law, wk_family_rows *rows) {
+    const double inside = law->ceiling - (law->ceiling == 0 ? 1e-100 : 0x1p-52);
+    for (size_t i = 0; i < rows->count; i++) {
+        double *eta = &rows->predictor[i];
+        if (rows->response[i] == 0 && *eta >= law->floor - law->slack && *eta < 1e-100) *eta = 1e-100;
+        if (rows->response[i] == 1 && *eta <= law->ceiling + law->slack && *eta > inside) *eta = inside;
+    }
+}
+
+static void assess(const wk_law_of_rows *law, bool observed, bool detailed, wk_family_rows *rows,
+                   wk_family_sums *sums) {
+    const wk_link_id link = law->link->id;
+    const bool plain = !detailed && !rows->weighted && rows->count % WK_LANES == 0;
+    if (law->variance == WK_BINOMIAL && link == WK_LOGIT && plain && sweep_logistic(rows, sums)) return;
+    if (!isnan(law->floor) || !isnan(law->ceiling)) respect_walls(law, rows);
+
+    linked means[VECTORS];
+    for (size_t i = 0; law->variance != WK_AIM && i < rows->count; i += WK_LANES) {
+        const vec eta = vec_load(rows->predictor + i);
+        invert_link(link, eta, &means[i / WK_LANES]);
+        complete(link, law->variance, eta, &means[i / WK_LANES]);
+    }
+    switch (law->variance) {
+    case WK_GAUSSIAN: sweep(law, WK_GAUSSIAN, observed, detailed, means, rows, sums); break;
+    case WK_BINOMIAL: sweep(law, WK_BINOMIAL, observed, detailed, means, rows, sums); break;
+    case WK_POISSON: sweep(law, WK_POISSON, observed, detailed, means, rows, sums); break;
+    case WK_GAMMA: sweep(law, WK_GAMMA, observed, detailed, means, rows, sums); break;
+    case WK_INVERSE_GAUSSIAN: sweep(law, WK_INVERSE_GAUSSIAN, observed, detailed, means, rows, sums); break;
+    case WK_TWEEDIE: sweep(law, WK_TWEEDIE, observed, detailed, means, rows, sums); break;
+    case WK_NEGATIVE_BINOMIAL: sweep(law, WK_NEGATIVE_BINOMIAL, observed, detailed, means, rows, sums); break;
+    case WK_AIM: sweep(law, WK_AIM, observed, detailed, means, rows, sums); break;
+    }
+}
+
+const struct wk_family_kernels WK_KERNELS_HERE(wk_family_kernels) = {assess};

@@ -1,0 +1,21 @@
+/* Maximising a GLM's likelihood, from no starting values to a verdict. */
+#ifndef WK_MODEL_GLM_MAXIMIZE_H
+#define WK_MODEL_GLM_MAXIMIZE_H
+
+#include "model/glm/likelihood.h"
+#include "solve/newton.h"
+
+/* A point inside the domain at which the means are near `mean`. Fails when there is none. */
+wilks_status wk_glm_feasible_start(const wilks_context *ctx, const wk_glm *glm, double mean, double *theta,
+                                   wilks_error *error);
+
+/* Moves theta to the maximum for a spread-out sample of the rows, if there are enough of them to make that pay. */
+wilks_status wk_glm_sample_start(const wilks_context *ctx, const wk_glm *glm, double *theta, wilks_error *error);
+
+/* Runs from out->theta, and leaves the expected information. When no maximum exists, `direction` is one along which
+ * the likelihood rises for ever, theta is far along it, and the evaluation is that of the limit. `first` may be NULL.
+ */
+wilks_status wk_glm_maximize(const wilks_context *ctx, const wk_glm *glm, const wk_evaluation *first,
+                             size_t max_iterations, wk_optimum *out, double *direction, wilks_error *error);
+
+#endif

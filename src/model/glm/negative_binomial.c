@@ -1,0 +1,146 @@
+/* The negative binomial's theta, by Newton's method in the coefficients and log alpha together, where alpha is
+ * 1 / theta. As in R's MASS, errors and tests then take theta as known. */
+#include "model/glm/model.h"
+#include "numeric/special.h"
+
+#include <string.h>
+
+static const double LEAST_EXCESS = 1e-8; /* of the variance over the Poisson's, below which they are the same */
+
+typedef struct counting {
+    const wk_regression *data;
+    double alpha;
+} counting;
+
+static double saturated(double y, double size) {
+    const double total = y + size;
+    return y == 0 ? 0 : wk_binomial_log_mass(size, y, size / total, y / total) - log1p(y / size);
+}
+
+static wilks_status add_untallied(const void *argument, const wk_rows *rows, void *scratch, void *partial,
+                                  wilks_error *error) {
+    (void)error;
+    const counting *job = argument;
+    const double size = 1 / job->alpha, digamma = wk_digamma(size), trigamma = wk_trigamma(size);
+    wk_family_rows *block = scratch;
+    double *sums = partial;
+    for (size_t first = 0; first < rows->count; first += WK_BLOCK) {
+        wk_regression_load(job->data, rows, first, block);
+        for (size_t i = 0; i < block->count; i++) {
+            const double y = block->response[i], weight = block->weight[i];
+            if (y < WK_TALLIED && y == (double)(int)y) continue;
+            const double shares = size * (wk_digamma(y + size) - digamma);
+            sums[0] += weight * saturated(y, size);
+            sums[1] += weight * (y - shares);
+            sums[2] += weight * (shares + size * size * (wk_trigamma(y + size) - trigamma));
+        }
+    }
+    return WILKS_OK;
+}
+
+wilks_status wk_negative_binomial_saturated(const wilks_context *ctx, const wk_glm_model *model, double alpha,
+                                            double out[3], wilks_error *error) {
+    const counting job = {&model->data, alpha};
+    const wk_pass pass = {.job = &job,
+                          .partial_size = 3 * sizeof *out,
+                          .scratch_size = sizeof(wk_family_rows),
+                          .row_cost = 20,
+                          .accumulate = add_untallied};
+    memset(out, 0, pass.partial_size);
+    if (model->facts.untallied > 0) WK_TRY(wk_frame_fold(ctx, model->data.frame, &pass, out, error));
+    double first = 0, second = 0; /* sums over the whole numbers below y */
+    for (size_t y = 1; y < WK_TALLIED; y++) {
+        const double weight = model->facts.tally[y], z = alpha * (double)(y - 1);
+        first += z / (1 + z), second += z / (1 + z) / (1 + z);
+        if (weight > 0)
+            out[0] += weight * saturated((double)y, 1 / alpha), out[1] += weight * first, out[2] += weight * second;
+    }
+    return WILKS_OK;
+}
+
+/* Its last parameter is log alpha. */
+typedef struct joint {
+    wk_glm glm;
+    const wk_glm_model *model;
+    double *cross;
+    double least; /* log alpha */
+} joint;
+
+static wilks_status evaluate(const wilks_context *ctx, const wk_likelihood *lik, const double *theta, unsigned want,
+                             wk_evaluation *out, wilks_error *error) {
+    const joint *self = (const joint *)lik;
+    const size_t last = lik->size - 1;
+    wk_glm glm = self->glm;
+    glm.law.alpha = exp(theta[last]);
+    wk_shape_terms shape = {.cross = self->cross};
+    double own[3];
+    WK_TRY(wk_glm_evaluate(ctx, &glm, theta, want, out, &shape, error));
+    if (!isfinite(out->value)) return WILKS_OK;
+    WK_TRY(wk_negative_binomial_saturated(ctx, self->model, glm.law.alpha, own, error));
+    out->value += own[0];
+    out->noise += 1e-14 * fabs(own[0]);
+    if (want) out->score[last] = own[1] + shape.first;
+    if (!(want & WK_WANT_INFORMATION)) return WILKS_OK;
+    self->cross[last] = -(own[2] + shape.second);
+    const size_t m = lik->diagonal, q = lik->size - m;
+    for (size_t j = 0; j <= last; j++) out->information.rect[j * q + q - 1] = self->cross[j];
+    memcpy(out->information.rect + last * q, self->cross + m, q * sizeof(double));
+    return WILKS_OK;
+}
+
+static bool above_poisson(void *user, const double *theta, const wk_evaluation *at) {
+    (void)at;
+    const joint *self = user;
+    return theta[self->glm.lik.size - 1] > self->least;
+}
+
+static wilks_status maximize_jointly(const wilks_context *ctx, wilks_fit *fit, wk_arena *arena, wilks_error *error) {
+    static const wk_likelihood_methods methods = {.evaluate = evaluate, .wall = wk_glm_wall, .recedes = wk_glm_recedes};
+    wk_glm_model *model = fit->model;
+    const size_t last = model->glm.lik.size;
+    const double mean = model->facts.sum / model->facts.weight;
+    joint both = {model->glm, model, wk_new(arena, double, last + 1), log(LEAST_EXCESS / mean)};
+    both.glm.law.variance = WK_NEGATIVE_BINOMIAL;
+    both.glm.lik.methods = &methods, both.glm.lik.size++, both.glm.lik.flags = 0;
+    wk_optimum optimum = wk_optimum_new(arena, &both.glm.lik);
+    if (arena->failed) return wk_out_of_memory(error);
+
+    /* The moment estimate, but not so near the Poisson that the search could miss a maximum further out. */
+    memcpy(optimum.theta, fit->optimum.theta, last * sizeof(double));
+    optimum.theta[last] = log(fmax(fit->optimum.at.pearson / model->facts.weight - 1, 0.05) / mean);
+    const wk_newton_options options = {
+        .max_iterations = fit->options.max_iterations, .observe = above_poisson, .user = &both};
+    WK_TRY(wk_newton_maximize(ctx, &both.glm.lik, optimum.theta, &options, &optimum, error));
+    fit->optimum.iterations = optimum.iterations;
+    const double curvature = wk_matrix_get(&optimum.at.information, last, last);
+    const bool runs_to_poisson = optimum.theta[last] <= both.least || fabs(optimum.step[last]) > 0.1;
+    if (optimum.outcome == WILKS_OUTCOME_NOT_CONVERGED && optimum.theta[last] > both.least + 5) {
+        model->theta_error = NAN;
+    } else if (runs_to_poisson) {
+        return WILKS_OK;
+    } else {
+        model->theta_error = exp(-optimum.theta[last]) / sqrt(curvature);
+    }
+    model->glm.law = both.glm.law;
+    model->glm.law.alpha = exp(optimum.theta[last]);
+    if (optimum.outcome != WILKS_OUTCOME_BOUNDARY) memcpy(fit->optimum.theta, optimum.theta, last * sizeof(double));
+    return WILKS_OK;
+}
+
+wilks_status wk_fit_negative_binomial(const wilks_context *ctx, wilks_fit *fit, wilks_error *error) {
+    wk_glm_model *model = fit->model;
+    wk_arena arena = {0};
+    const wilks_status status = model->facts.sum > 0 ? maximize_jointly(ctx, fit, &arena, error) : WILKS_OK;
+    wk_arena_free(&arena);
+    WK_TRY(status);
+    const size_t iterations = fit->optimum.iterations;
+    WK_TRY(
+        wk_glm_maximize(ctx, &model->glm, NULL, fit->options.max_iterations, &fit->optimum, model->direction, error));
+    fit->optimum.iterations += iterations;
+    if (isnan(model->theta_error)) fit->optimum.outcome = WILKS_OUTCOME_NOT_CONVERGED;
+    if (model->glm.law.alpha > 0 || fit->optimum.outcome == WILKS_OUTCOME_NOT_CONVERGED) return WILKS_OK;
+
+    fit->optimum.outcome = WILKS_OUTCOME_NO_MLE;
+    model->theta_error = NAN;
+    return wk_response_survey(ctx, &model->data, &model->glm.law, &model->facts, error); /* now for the Poisson */
+}

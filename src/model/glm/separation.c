@@ -1,0 +1,218 @@
+/* Maxima at infinity (Albert and Anderson 1984; Geyer 2009).
+ *
+ * Newton's step tends to a direction of recession. The rows that it drives to their limit are set aside; the direction
+ * is real only if the rest leave it undetermined, and it is then made exact by projection. What remains is fitted
+ * again, which may find a further direction. A small fitted probability alone proves nothing. */
+#include "model/glm/maximize.h"
+
+#include <string.h>
+
+/* Newton's step moves the last separated rows by about 1, which sets the scale of these. */
+static const double ROUGHLY_STILL = 1e-4, EXACTLY_STILL = 1e-7;
+
+/* How a direction moves the predictors of the rows still in the model. */
+typedef struct movements {
+    double backward; /* the most that any moves in a way that its response does not favour for ever */
+    double forward;  /* the most that any moves in a way that it does */
+    double least;    /* the least of those that are not still */
+} movements;
+
+typedef struct measuring {
+    wk_glm_sweep sweep;
+    double still;
+} measuring;
+
+static void start(const void *job, void *partial) {
+    (void)job;
+    ((movements *)partial)->least = INFINITY;
+}
+
+static void merge(const void *job, void *into, const void *next) {
+    (void)job;
+    movements *a = into;
+    const movements *b = next;
+    *a = (movements){fmax(a->backward, b->backward), fmax(a->forward, b->forward), fmin(a->least, b->least)};
+}
+
+/* The sign of the way in which a row's likelihood rises for ever, or 0. */
+static double favoured(const wk_law_of_rows *law, double y) {
+    if (y <= 0 && isinf(law->link->zero_at)) return law->link->zero_at > 0 ? 1 : -1;
+    return y >= 1 && law->link->id >= WK_LOGIT;
+}
+
+static wilks_status accumulate(const void *argument, const wk_rows *rows, void *space, void *partial,
+                               wilks_error *error) {
+    (void)error;
+    const measuring *job = argument;
+    wk_glm_scratch *scratch = space;
+    const wk_family_rows *block = &scratch->rows;
+    movements seen = *(movements *)partial;
+    for (size_t first = 0; first < rows->count; first += WK_BLOCK) {
+        double movement[WK_BLOCK];
+        wk_glm_load(&job->sweep, rows, first, scratch);
+        wk_glm_movement(&job->sweep, scratch, job->sweep.flat, movement);
+        for (size_t i = 0; i < block->count; i++) {
+            const double size = fabs(movement[i]);
+            if (size <= job->still || block->weight[i] == 0) continue;
+            if (movement[i] * favoured(&job->sweep.glm->law, block->response[i]) > 0)
+                merge(NULL, &seen, &(movements){0, size, size});
+            else if (size > seen.backward)
+                seen.backward = size;
+        }
+    }
+    *(movements *)partial = seen;
+    return WILKS_OK;
+}
+
+static wilks_status measure(const wilks_context *ctx, const wk_glm *glm, const double *direction, double still,
+                            movements *out, wilks_error *error) {
+    wk_arena arena = {0};
+    const measuring job = {wk_glm_sweep_new(wk_context_isa(ctx), &arena, glm, direction), still};
+    wk_pass pass = wk_glm_pass(&job.sweep, sizeof *out, false, accumulate);
+    pass.start = start, pass.merge = merge;
+    const wilks_status status =
+        arena.failed ? wk_out_of_memory(error) : wk_frame_fold(ctx, glm->data->frame, &pass, out, error);
+    wk_arena_free(&arena);
+    return status;
+}
+
+wilks_status wk_glm_recedes(const wilks_context *ctx, const wk_likelihood *lik, const double *direction, bool *out,
+                            wilks_error *error) {
+    movements seen;
+    WK_TRY(measure(ctx, (const wk_glm *)lik, direction, ROUGHLY_STILL, &seen, error));
+    *out = seen.backward == 0 && seen.forward > 100 * ROUGHLY_STILL;
+    return WILKS_OK;
+}
+
+typedef struct search {
+    const wilks_context *ctx;
+    const wk_glm *whole;
+    wk_glm limit;
+    wk_optimum *optimum;
+    double *direction, *flat; /* of recession so far, and as limit.receding */
+    double least;             /* that it moves a row which it moves at all */
+    double *candidate, *candidate_flat, *correction;
+    bool *held;
+    wk_evaluation gram;
+    wk_cholesky factor;
+} search;
+
+static wilks_status allocate(search *self, wk_arena *arena, wilks_error *error) {
+    const wk_likelihood *lik = &self->whole->lik;
+    if (self->flat) return WILKS_OK;
+    self->flat = wk_new(arena, double, self->whole->basis.sums.score_size);
+    self->candidate_flat = wk_new(arena, double, self->whole->basis.sums.score_size);
+    self->candidate = wk_new(arena, double, lik->size);
+    self->correction = wk_new(arena, double, lik->size);
+    self->held = wk_new(arena, bool, lik->size);
+    self->gram = wk_evaluation_new(arena, lik);
+    self->factor = wk_cholesky_new(arena, lik->size, lik->diagonal);
+    return arena->failed ? wk_out_of_memory(error) : WILKS_OK;
+}
+
+/* The last step, with enough of the direction so far that it brings no row back. */
+static wilks_status propose(search *self, wilks_error *error) {
+    const double *step = self->optimum->step;
+    movements seen = {0};
+    if (self->limit.receding) WK_TRY(measure(self->ctx, self->whole, step, 0, &seen, error));
+    const double multiple = self->limit.receding ? (1 + 2 * seen.backward) / self->least : 0;
+    for (size_t j = 0; j < self->whole->lik.size; j++) self->candidate[j] = step[j] + multiple * self->direction[j];
+    return WILKS_OK;
+}
+
+/* Factors X'X of the rows that the candidate leaves still, and projects the candidate on its null space. */
+static wilks_status project(search *self, double still, wilks_error *error) {
+    wk_glm rest = wk_glm_aiming(self->whole, 0, 0);
+    wk_basis_spread(&rest.basis, self->candidate, self->candidate_flat);
+    rest.receding = self->candidate_flat, rest.receded = still;
+    WK_TRY(wk_glm_evaluate(self->ctx, &rest, NULL, WK_WANT_SCORE | WK_WANT_EXPECTED, &self->gram, NULL, error));
+    WK_TRY(wk_cholesky_factor(self->ctx, &self->gram.information, 0, 1e-11, &self->factor, error));
+    wk_matrix_multiply(&self->gram.information, self->candidate, self->correction);
+    wk_cholesky_solve(&self->factor, self->correction);
+    for (size_t j = 0; j < rest.lik.size; j++) self->candidate[j] -= self->correction[j];
+    return WILKS_OK;
+}
+
+static size_t count_held(const search *self) {
+    size_t count = 0;
+    for (size_t j = 0; j < self->whole->lik.size; j++) count += self->held[j];
+    return count;
+}
+
+/* Takes the last step into the direction of recession, if it bears the exact test. */
+static wilks_status confirm(search *self, bool *confirmed, wilks_error *error) {
+    const size_t size = self->whole->lik.size;
+    movements seen;
+    WK_TRY(propose(self, error));
+    WK_TRY(project(self, ROUGHLY_STILL, error));
+    WK_TRY(measure(self->ctx, self->whole, self->candidate, EXACTLY_STILL, &seen, error));
+    *confirmed = size - self->factor.rank > count_held(self) && seen.backward == 0 && seen.forward > 0;
+    if (!*confirmed) return WILKS_OK;
+    if (seen.least < 2 * ROUGHLY_STILL) WK_TRY(project(self, EXACTLY_STILL, error));
+    memcpy(self->direction, self->candidate, size * sizeof(double));
+    memcpy(self->held, self->factor.dropped, size);
+    wk_basis_spread(&self->limit.basis, self->direction, self->flat);
+    self->limit.receding = self->flat, self->limit.receded = EXACTLY_STILL;
+    self->least = seen.least;
+    return WILKS_OK;
+}
+
+/* Goes along the direction until the likelihood cannot be told from its supremum. */
+static wilks_status recede(search *self, wilks_error *error) {
+    wk_optimum *optimum = self->optimum;
+    double distance = 16 / self->least;
+    for (int round = 0; round < 12; round++) {
+        for (size_t j = 0; j < self->whole->lik.size; j++) optimum->theta[j] += distance * self->direction[j];
+        wk_evaluation at;
+        WK_TRY(wk_glm_evaluate(self->ctx, self->whole, optimum->theta, WK_WANT_VALUE, &at, NULL, error));
+        if (!(optimum->at.value - at.value > 1e-11 + at.noise) || !isfinite(at.value)) break;
+        distance *= 4;
+    }
+    optimum->outcome = WILKS_OUTCOME_NO_MLE;
+    return WILKS_OK;
+}
+
+/* The decrement also vanishes where the likelihood flattens out for ever; there the steps stay long. */
+static wilks_status check_arrival(search *self, wilks_error *error) {
+    if (self->optimum->iterations < 12 || !isinf(self->whole->law.link->zero_at)) return WILKS_OK;
+    movements step, reach;
+    WK_TRY(measure(self->ctx, &self->limit, self->optimum->step, 0, &step, error));
+    WK_TRY(measure(self->ctx, &self->limit, self->optimum->theta, 0, &reach, error));
+    if (fmax(step.forward, step.backward) > 1e-4 * fmax(reach.forward, reach.backward))
+        self->optimum->outcome = WILKS_OUTCOME_NOT_CONVERGED;
+    return WILKS_OK;
+}
+
+static wilks_status run(search *self, wk_arena *arena, wk_newton_options options, wilks_error *error) {
+    /* After a false alarm, it looks again only when the direction has had longer to settle; then not at all. */
+    static const double gains[] = {1e-5, 1e-10, 1e-15, -1};
+    wk_optimum *optimum = self->optimum;
+    wk_likelihood_methods methods = wk_glm_likelihood;
+    self->limit.lik.methods = &methods;
+    size_t iterations = 0;
+    for (size_t alarms = 0;;) {
+        options.recession_gain = gains[alarms];
+        methods.recedes = gains[alarms] > 0 ? wk_glm_recedes : NULL;
+        WK_TRY(wk_newton_maximize(self->ctx, &self->limit.lik, optimum->theta, &options, optimum, error));
+        optimum->iterations = iterations += optimum->iterations;
+        if (optimum->outcome != WILKS_OUTCOME_NO_MLE) break;
+        bool confirmed;
+        WK_TRY(allocate(self, arena, error));
+        WK_TRY(confirm(self, &confirmed, error));
+        alarms = confirmed ? 0 : alarms + 1;
+        options.first = NULL, options.held = self->held;
+    }
+    if (optimum->outcome == WILKS_OUTCOME_OK) WK_TRY(check_arrival(self, error));
+    return self->limit.receding && optimum->outcome != WILKS_OUTCOME_NOT_CONVERGED ? recede(self, error) : WILKS_OK;
+}
+
+wilks_status wk_glm_maximize(const wilks_context *ctx, const wk_glm *glm, const wk_evaluation *first,
+                             size_t max_iterations, wk_optimum *out, double *direction, wilks_error *error) {
+    wk_arena arena = {0};
+    search self = {.ctx = ctx, .whole = glm, .limit = *glm, .optimum = out, .direction = direction};
+    memset(direction, 0, glm->lik.size * sizeof *direction);
+    const wk_newton_options options = {.max_iterations = max_iterations, .finish = WK_WANT_EXPECTED, .first = first};
+    const wilks_status status = run(&self, &arena, options, error);
+    wk_arena_free(&arena);
+    return status;
+}
