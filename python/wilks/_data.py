@@ -175,9 +175,7 @@ def _to_arrow(columns: dict[str, Any]) -> object:
         try:
             if hasattr(values, "__arrow_c_stream__") and not _is(values, "pandas", "Series"):
                 return pa.chunked_array(values)
-            return pa.array(
-                values, from_pandas=True if _is(values, "pandas", "Series") and values.dtype == object else None
-            )
+            return pa.array(values, from_pandas=True)
         except pa.ArrowException as reason:
             raise DataError(f'column "{name}" is not of one type: {reason}') from None
 
@@ -242,11 +240,9 @@ def _from_polars(frame: Any, is_wanted: Callable[[str], bool]) -> tuple[Any, lis
 
     names = frame.collect_schema().names()
     chosen = [name for name in names if is_wanted(name)] or names[:1]
-    frame = (
-        frame.select(pl.nth([names.index(name) for name in chosen])).collect()
-        if isinstance(frame, pl.LazyFrame)
-        else frame[chosen]
-    )
+    if isinstance(frame, pl.LazyFrame):
+        frame = frame.select(pl.nth([names.index(name) for name in chosen])).collect()
+    frame = frame[chosen]
     # A Categorical sorts by its text, whatever order its dictionary happens to be in.
     for name, dtype in frame.schema.items():
         if dtype == pl.Categorical:
