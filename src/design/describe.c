@@ -74,6 +74,7 @@ static wilks_status measure_column(void *job, size_t index, size_t worker, wilks
     (void)worker;
     const description *d = job;
     entry *e = &d->entries[index];
+    if (!wk_column_has_values(e->summary.column)) return WILKS_OK;
     if (!is_numeric(e)) return count_levels(e, error);
     WK_TRY(wk_column_summarize(e->summary.column, e->summary.rows, d->options.moments, &e->summary, error));
     size_t *ranks = calloc(2 * d->located_count, sizeof *ranks);
@@ -124,7 +125,11 @@ static wilks_status measure(const wilks_context *ctx, description *d, const wilk
     return wk_tasks_run(ctx, &(wk_tasks){pairs, rows * pairs, "Correlating", d, correlate_pair}, error);
 }
 
+/* NaN for a column that the reader could make nothing of. */
+static double present(const entry *e) { return wk_column_has_values(e->summary.column) ? e->summary.n : NAN; }
+
 static const char *type_name(const wk_column *column) {
+    if (!wk_column_has_values(column)) return "unusable";
     return column->type == WK_COLUMN_NUMBER ? "number" : column->type == WK_COLUMN_LOGICAL ? "logical" : "text";
 }
 
@@ -163,7 +168,7 @@ static void report_figures(const description *d, wilks_report *report) {
     wk_item *shape = wk_report_table(report, NULL, caption, shape_headings, WK_COUNT(shape_headings));
     for (const entry *e = d->entries; e < d->entries + d->count; e++) {
         const wk_column_summary *s = &e->summary;
-        const double n = s->n, *q = e->located;
+        const double n = present(e), *q = e->located;
         const double reach =
             n > 1 ? wk_t_quantile((1 - d->options.level) / 2, n - 1, WK_UPPER) * (s->sd / sqrt(n)) : NAN;
         wk_cell row[FIGURES] = {{.text = s->column->name},
@@ -223,8 +228,8 @@ static void report_factors(description *d, wilks_report *report) {
         if (is_numeric(e)) continue;
         wk_report_row(factors, (wk_cell[]){{.text = column->name},
                                            {.text = type_name(column)},
-                                           {e->summary.n},
-                                           {e->summary.rows - e->summary.n},
+                                           {present(e)},
+                                           {e->summary.rows - present(e)},
                                            {column->levels.count},
                                            {.text = commonest_levels(&d->arena, e)}});
         for (size_t k = 0; column->levels.count <= MOST_LEVELS_LISTED && k < column->levels.count; k++)

@@ -1,6 +1,7 @@
 /* The report of a fit, and the other public ways to ask for its inference. */
 #include "base/text.h"
 #include "infer/inquiry.h"
+#include "infer/plots.h"
 #include "infer/restricted.h"
 #include "infer/rows.h"
 #include "infer/verdict.h"
@@ -191,7 +192,8 @@ static wilks_status describe(wk_inquiry *inquiry, wilks_error *error) {
     wk_report_number(report, "aic", "AIC", wk_fit_aic(fit));
     wk_report_number(report, "bic", "BIC", wk_fit_bic(fit));
     wk_report_gaps(fit, report);
-    return add_extras(inquiry, &estimates, error);
+    WK_TRY(add_extras(inquiry, &estimates, error));
+    return inquiry->options.plots ? wk_fit_plots(inquiry->ctx, fit, inquiry->options.level, report, error) : WILKS_OK;
 }
 
 static wilks_status answer(wk_inquiry *inquiry, wilks_error *error) {
