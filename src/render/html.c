@@ -15,6 +15,7 @@ static const char scoped_style[] =
     ".wilks thead th{border-bottom:1.5px solid #888;font-weight:600}"
     ".wilks .data tbody tr:nth-child(even){background:#8881}"
     ".wilks table .n{text-align:right;white-space:nowrap}"
+    ".wilks .values td,.wilks .values th{padding-top:0;padding-bottom:0}"
     ".wilks .values th{font-weight:400;opacity:.75;padding-left:0;white-space:nowrap}"
     ".wilks .verdict,.wilks .warning,.wilks .note{padding:.45em .9em;margin:.7em 0;border-left:4px solid}"
     ".wilks .verdict{border-color:#009e73;background:#009e7314}"

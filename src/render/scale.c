@@ -18,21 +18,23 @@ static void include(wk_scale *scale, const double *values, size_t count) {
 }
 
 static void find_range(wk_scale *scale, const wk_plot *plot, bool vertical) {
-    bool grounded = false;
+    bool grounded = false, open_below = false, open_above = false;
     for (const wk_series *series = plot->first; series; series = series->next) {
         include(scale, vertical ? series->y : series->x, series->count);
         if (vertical != (series->mark == WK_MARK_BARS || series->mark == WK_MARK_INTERVALS)) {
             include(scale, series->low, series->count);
             include(scale, series->high, series->count);
         }
+        for (size_t i = 0; !vertical && series->mark == WK_MARK_INTERVALS && i < series->count; i++)
+            open_below |= series->low[i] == -INFINITY, open_above |= series->high[i] == INFINITY;
         grounded |= vertical && series->mark == WK_MARK_BARS && !scale->log;
     }
     if (grounded) include(scale, &(double){0}, 1);
     if (scale->low > scale->high) scale->low = 0, scale->high = 1;
     const double size = fmax(fabs(scale->low), fabs(scale->high)), span = scale->high - scale->low;
     const double margin = span > 1e-13 * size && span > 1e-300 ? 0.04 * span : size > 1e-300 ? 0.1 * size : 1;
-    if (!grounded || scale->low < 0) scale->low -= margin;
-    scale->high += margin;
+    if (!grounded || scale->low < 0) scale->low -= open_below ? 8 * margin : margin;
+    scale->high += open_above ? 8 * margin : margin;
 }
 
 static void add_tick(wk_scale *scale, double value, const char *label) {

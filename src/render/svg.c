@@ -51,7 +51,8 @@ static void start_path(const canvas *c, const wk_series *series) {
                          color,
                          series->count > 1000  ? 3
                          : series->count > 100 ? 4
-                                               : 6);
+                         : series->count > 1   ? 6
+                                               : 10);
     } else {
         const char *dashes = series->dashed || is_guide(series) ? "5 4" : index >= 4 ? "9 3 2 3" : "none";
         wk_buffer_format(c->out, "<path stroke=\"%s\" stroke-width=\"%d\" stroke-dasharray=\"%s\" d=\"", color,
@@ -106,6 +107,10 @@ static void trace_whiskers(const canvas *c, const wk_series *series) {
         const double x = series->x[i], y = series->y[i], low = series->low[i], high = series->high[i];
         if (go_to(c, "M", upright ? x : low, upright ? low : y)) go_to(c, "L", upright ? x : high, upright ? high : y);
         if (go_to(c, "M", x, y)) wk_buffer_text(c->out, "m-2 0a2 2 0 1 0 4 0a2 2 0 1 0-4 0m1 0h2");
+        if (upright) continue;
+        const double row = wk_scale_position(&c->y, y); /* arrowheads, where an interval has no end */
+        if (low == -INFINITY) wk_buffer_format(c->out, "M%.1f %.1fl-7 5l7 5", c->x.from + 8, row - 5);
+        if (high == INFINITY) wk_buffer_format(c->out, "M%.1f %.1fl7 5l-7 5", c->x.to - 8, row - 5);
     }
 }
 
