@@ -24,7 +24,7 @@ static wilks_status cannot_write(const char *path, int failure, wilks_error *err
     return wk_fail(error, WILKS_ERR_IO, "cannot write \"%s\": %s", path, strerror_r(failure, reason, sizeof reason));
 }
 
-/* These two return an errno, or 0. */
+/* This and open_file() return an errno, or 0. */
 static int open_temporary(wilks_file *file) {
     const char *slash = strrchr(file->target, '/');
     const int folder = slash ? (int)(slash + 1 - file->target) : 0;
@@ -40,12 +40,17 @@ static int open_temporary(wilks_file *file) {
     }
 }
 
+/* Such a name stands for a stream that is already open, even when that leads to an ordinary file. */
+static bool names_descriptor(const char *path) {
+    return !strcmp(path, "/dev/stdout") || !strcmp(path, "/dev/stderr") || !strncmp(path, "/dev/fd/", 8);
+}
+
 static int open_file(wilks_file *file) {
     struct stat older;
     file->target = file->path;
     if (stat(file->path, &older)) return errno == ENOENT && *file->path ? open_temporary(file) : errno;
-    if (!S_ISREG(older.st_mode)) {
-        file->descriptor = open(file->path, O_WRONLY | O_CLOEXEC);
+    if (!S_ISREG(older.st_mode) || names_descriptor(file->path)) {
+        file->descriptor = open(file->path, O_WRONLY | O_APPEND | O_CLOEXEC);
         return file->descriptor < 0 ? errno : 0;
     }
     if (access(file->path, W_OK)) return errno;

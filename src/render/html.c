@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+enum { MOST_ROWS = 2000 }; /* of a table, so that a page of predictions stays small */
+
 /* Scoped to .wilks, and neutral in colour, so that a fragment suits a light or a dark notebook. */
 static const char scoped_style[] =
     ".wilks{line-height:1.5}"
@@ -65,8 +67,12 @@ static void add_grid(wk_page *page, const wk_grid *grid) {
         wk_buffer_text(&page->out, "</thead>");
     }
     wk_buffer_text(&page->out, "<tbody>");
-    for (size_t i = 0; i < grid->rows; i++) add_row(page, grid, grid->cells + i * grid->columns);
+    for (size_t i = 0; i < grid->rows && i < MOST_ROWS; i++) add_row(page, grid, grid->cells + i * grid->columns);
     wk_buffer_text(&page->out, "</tbody></table></div>\n");
+    if (grid->rows > MOST_ROWS)
+        wk_buffer_format(&page->out,
+                         "<p class=\"note\">These are the first %d rows of %zu; CSV and JSON have them all.</p>",
+                         MOST_ROWS, grid->rows);
 }
 
 static void add_notes(wk_page *page, wilks_texts notes) {

@@ -85,6 +85,7 @@ class CommandTest(unittest.TestCase):
         self.wilks("lm", "dist ~ sped", FIT[2], "--report", "fit.html", status=1)
         self.assertIn("too large", self.wilks(*FIT, "--report", "fit.html", preexec_fn=limit_files, status=1).stderr)
         self.assertIn("in use", self.wilks("describe", "fit.html", "-o", "./fit.html", status=2).stderr)
+        self.assertIn("in use", self.wilks("lm", "y ~ x", "fit.html", "--save", "fit.html", status=2).stderr)
         self.assertEqual((self.files(), page.read_text()), (["fit.html"], "older"))
 
     def test_a_link_and_its_permissions_are_kept(self) -> None:
@@ -118,7 +119,7 @@ class CommandTest(unittest.TestCase):
         manual = self.wilks("manual").stdout.replace("\\&", "").replace("\\-", "-")
         zsh, fish = (self.wilks("completion", shell).stdout for shell in ("zsh", "fish"))
         commands = re.findall(r"^  (\w+)  ", self.wilks("--help").stdout, re.MULTILINE)
-        self.assertIn("sprt", commands)
+        self.assertIn("describe", commands)
         for command in commands:
             text = self.wilks(command, "--help").stdout
             options = re.findall(r"^  --([\w-]+)", text, re.MULTILINE)
