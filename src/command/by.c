@@ -6,9 +6,11 @@
 
 #include <string.h>
 
+enum { PLOTTED_GROUPS = 8 };
+
 typedef struct grouped {
     wilks_context serial;
-    wilks_call call;
+    bool plots;
     wk_fitter *fitter;
     const wk_fitting *request;
     const wilks_table *table;
@@ -24,10 +26,10 @@ static wilks_status fit_group(void *user, size_t group, size_t worker, wilks_err
     if (!count) return WILKS_OK;
     wilks_table *part;
     WK_TRY(wk_table_select(job->table, job->partition.rows + first, count, &part, error));
+    const wilks_call call = {.plots = job->plots && group < PLOTTED_GROUPS};
     wilks_result result = {0};
     wilks_error why = {{0}};
-    const wilks_status status =
-        wk_fitting_run(&job->serial, &job->call, job->fitter, job->request, part, &result, &why);
+    const wilks_status status = wk_fitting_run(&job->serial, &call, job->fitter, job->request, part, &result, &why);
     wilks_fit_free(result.fit);
     wilks_table_free(part);
     job->reports[group] = result.report;
@@ -85,11 +87,8 @@ wilks_status wk_fitting_by(const wilks_context *ctx, const wilks_call *call, wk_
                            wilks_error *error) {
     wk_arena arena = {0};
     wk_groups groups;
-    grouped job = {.serial = wk_context_serial(ctx),
-                   .call = {.plots = call->plots},
-                   .fitter = fitter,
-                   .request = request,
-                   .table = table};
+    grouped job = {
+        .serial = wk_context_serial(ctx), .plots = call->plots, .fitter = fitter, .request = request, .table = table};
     wilks_report *report = wk_report_new();
     wilks_status status;
     if ((status = wk_groups_find(ctx, table, request->by, &arena, &groups, error))) goto done;

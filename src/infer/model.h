@@ -7,12 +7,6 @@
 
 #include <wilks/fit.h>
 
-#pragma weak wk_frame_free
-#pragma weak wk_frame_apply
-#pragma weak wk_frame_save
-#pragma weak wk_frame_fold
-#pragma weak wk_frame_report
-
 /* One entry of each row's gradient: a column of numbers, a factor's cell, or their product. */
 typedef struct wk_slot {
     const double *values;   /* NULL: all 1 */

@@ -114,22 +114,29 @@ static double first_step(const search *self) {
 
 static wilks_status solve_in_bracket(search *self, wk_restricted *restricted, double *out, wilks_error *error) {
     const double goal = sqrt(self->cutoff), unit = first_step(self);
-    point inside = {0}, outside = {INFINITY, INFINITY, NAN}, here;
-    double distance = unit, width = INFINITY, rise = INFINITY;
+    point inside = {0}, outside = {INFINITY, INFINITY, NAN}, here = {0};
+    double distance = unit, width = INFINITY, rise = INFINITY, leap = 0;
     for (int iteration = 0; iteration < 200; iteration++) {
+        const point last = here;
         WK_TRY(visit(self, restricted, distance, &here, error));
+        if (isnan(here.slope)) here.slope = (here.root - last.root) / (distance - last.distance);
         if (here.root < goal) rise = here.root - inside.root;
+        if (distance == outside.distance) outside = (point){INFINITY, INFINITY, NAN};
         *(here.root < goal ? &inside : &outside) = here;
+        if (!(here.root < goal)) leap = distance - inside.distance;
         double next = distance + (goal - here.root) / here.slope;
-        const bool usable = here.slope > 0 && next >= inside.distance && next <= outside.distance;
+        const bool usable =
+            here.slope > 0 && isfinite(here.slope) && next >= inside.distance && next <= outside.distance;
         if (usable && fabs(here.root - goal) < 1e-6) {
             *out = self->centre + self->side * next;
             return WILKS_OK;
         }
         /* A profile that has levelled off far out, below the cutoff, never reaches it. */
         const bool level = rise < 1e-3 * (goal - inside.root);
-        if (isinf(outside.distance) ? inside.distance > (level ? 1e5 : 1e14) * unit
-                                    : level && isnan(outside.root) && inside.distance > 30 * unit) {
+        const bool believable =
+            inside.root > 1e-3 || self->fit->optimum.outcome != WILKS_OUTCOME_BOUNDARY || self->fit->flat_count;
+        if (believable && (isinf(outside.distance) ? inside.distance > (level ? 1e5 : 1e14) * unit
+                                                   : level && isnan(outside.root) && inside.distance > 30 * unit)) {
             *out = self->side * INFINITY;
             return WILKS_OK;
         }
@@ -142,6 +149,8 @@ static wilks_status solve_in_bracket(search *self, wk_restricted *restricted, do
             next = usable ? fmin(next, 4 * distance) : (iteration < 4 ? 1.5 : 4) * distance;
         else if (!usable || (iteration % 4 == 3 && gap > width / 2 && fabs(here.root - goal) > 0.05))
             next = inside.distance + gap / 2;
+        /* A long leap may have landed on a lower peak, or outside the domain, so it is tried again from nearer. */
+        if (gap < leap / 6 && inside.root < 0.9 * goal) next = outside.distance;
         if (iteration % 4 == 3) width = gap;
         distance = next;
     }
@@ -158,6 +167,18 @@ static wilks_status solve_in_integers(search *self, wk_restricted *restricted, d
         *(here.root * here.root <= self->cutoff ? &inside : &outside) = here.distance;
     }
     *out = self->centre + self->side * (isinf(outside) ? INFINITY : inside);
+    return WILKS_OK;
+}
+
+/* The values that the data allow for a ratio can resume past a gap (Fieller 1954), and the interval must hold them all.
+ * That happens only far from the quadratic case. */
+static wilks_status look_beyond(search *self, wk_restricted *restricted, double *end, wilks_error *error) {
+    const double unit = first_step(self);
+    if (!(fabs(*end - self->centre) < 0.7 * unit)) return WILKS_OK;
+    point far;
+    memcpy(self->theta, self->fit->optimum.theta, self->fit->likelihood->size * sizeof *self->theta);
+    WK_TRY(visit(self, restricted, 1e3 * unit, &far, error));
+    if (far.root * far.root < self->cutoff) *end = self->side * INFINITY;
     return WILKS_OK;
 }
 
@@ -193,7 +214,8 @@ static wilks_status find_end(search *self, double *out, wilks_error *error) {
     WK_TRY(wk_restricted_new(self->ctx, fit, (wk_quantities){(wk_quantity *)self->quantity, 1}, &self->arena,
                              &restricted, error));
     const bool whole = j != SIZE_MAX && fit->integer && fit->integer[j] && self->quantity->weights[0] == 1;
-    return (whole ? solve_in_integers : solve_in_bracket)(self, restricted, out, error);
+    WK_TRY((whole ? solve_in_integers : solve_in_bracket)(self, restricted, out, error));
+    return wk_quantity_linear(self->quantity) ? WILKS_OK : look_beyond(self, restricted, out, error);
 }
 
 wilks_status wk_profile_end(const wilks_context *ctx, const wilks_fit *fit, const wk_quantity *quantity, double level,

@@ -21,7 +21,9 @@ double wk_parameter_scale(const wilks_fit *fit, size_t k) {
     const double dispersion = fit->dispersion > 0 ? fit->dispersion : 1, magnitude = fabs(fit->optimum.theta[k]);
     const double scale = sqrt(dispersion / wk_matrix_get(&fit->optimum.at.information, k, k));
     const bool receding = fit->optimum.outcome == WILKS_OUTCOME_NO_MLE && scale > fmax(magnitude, 1);
-    if (isfinite(scale) && scale > 0 && !receding) return scale;
+    /* On a wall the information is infinite in some direction. */
+    if (fit->optimum.wall_count && fit->terms) return fmax(magnitude, 1) / sqrt(fit->likelihood->observations);
+    if (isfinite(scale) && scale > 0 && !receding) return fmax(scale, 1e-13 * magnitude);
     return magnitude > 0 && isfinite(magnitude) ? magnitude / sqrt(fit->likelihood->observations) : 1;
 }
 

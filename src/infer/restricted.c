@@ -2,6 +2,8 @@
  * become a restricted likelihood. */
 #include "infer/restricted.h"
 
+#include "likelihood/penalty.h"
+
 #include <string.h>
 
 enum { LARGEST_CURVED = 1500, MOST_ENTRIES = 30000000 };
@@ -12,6 +14,7 @@ typedef enum route {
     BY_PIVOTS,     /* changing one parameter for each equation */
     BY_RECESSION,  /* back along the direction in which the likelihood recedes, and then by pivots */
     FROM_ORIGIN,   /* by pivots, from a theta of 0 */
+    BY_PENALTY,    /* by climbing a penalised likelihood, which keeps within the domain */
     ROUTES,
 } route;
 
@@ -81,6 +84,8 @@ static wilks_status reduce(wk_restricted *self, const double *theta, bool *reduc
         self->preference[j] = self->surface.scale[j] * (on_bound ? 1e-12 : 1);
     }
     WK_TRY(linearize(self, theta, &self->system, error));
+    self->misfit = 0;
+    for (size_t k = 0; k < self->count; k++) self->misfit += pow(wk_echelon_row(&self->system, k)[lik->size], 2);
     *reduced = wk_echelon_reduce(&self->system, self->preference);
     return WILKS_OK;
 }
@@ -142,20 +147,23 @@ static wilks_status project(wk_restricted *self, route way, bool *landed, wilks_
     const size_t size = lik->size;
     double *theta = self->start, *step = theta + size;
     const int own_steps = way == BY_RECESSION ? 1 : way != BY_COVARIANCE ? 0 : self->linear ? 1 : 8;
+    double misfit = INFINITY;
     *landed = false;
     for (int iteration = 0; iteration < (self->linear ? 8 + (int)self->count : 60) && !*landed; iteration++) {
         bool reduced;
         WK_TRY(reduce(self, theta, &reduced, error));
         if (!reduced && !iteration) break;
-        if (!reduced) {
+        *landed = reduced && wk_surface_reached(&self->surface, &self->system, theta);
+        if (!reduced || (!self->linear && !*landed && self->misfit > misfit)) {
             for (size_t j = 0; j < size; j++) theta[j] = clamp(lik, j, theta[j] + (step[j] /= 2));
             continue;
         }
+        misfit = self->misfit;
         if (!consistent(self)) {
             self->contradictory = self->linear;
+            *landed = false;
             break;
         }
-        *landed = wk_surface_reached(&self->surface, &self->system, theta);
         memset(step, 0, size * sizeof *step);
         if (*landed || iteration >= own_steps) {
             for (size_t k = 0; k < self->count; k++)
@@ -173,6 +181,40 @@ static wilks_status project(wk_restricted *self, route way, bool *landed, wilks_
         }
     }
     return WILKS_OK;
+}
+
+static wilks_status approach(wk_restricted *self, wk_arena *arena, wilks_error *error) {
+    const wk_likelihood *lik = self->fit->likelihood;
+    wk_penalty penalty;
+    wk_optimum best = wk_optimum_new(arena, lik);
+    WK_TRY(wk_penalty_new(arena, lik, &self->surface, self->fit->dispersion, self->start, &penalty, error));
+    double previous = INFINITY;
+    for (int round = 0; round < 30; round++) {
+        WK_TRY(wk_newton_maximize(self->ctx, &penalty.base, self->start, NULL, &best, error));
+        memcpy(self->start, best.theta, lik->size * sizeof *self->start);
+        WK_TRY(linearize(self, self->start, &penalty.system, error));
+        double left = 0;
+        for (size_t k = 0; k < self->count; k++) {
+            const double gap = wk_echelon_row(&penalty.system, k)[lik->size];
+            penalty.shifts[k] += gap;
+            left += penalty.weights[k] * gap * gap;
+        }
+        if (!(left < previous / 2)) break;
+        previous = left;
+    }
+    return WILKS_OK;
+}
+
+/* Puts self->start on the equations by one route. Fails with WILKS_ERR_DOMAIN if it does not get there. */
+static wilks_status travel(wk_restricted *self, route way, const double *near, wilks_error *error) {
+    for (size_t j = 0; j < self->system.size; j++) self->start[j] = way == FROM_ORIGIN ? 0 : near[j];
+    wk_arena arena = {0};
+    const wilks_status status = way == BY_PENALTY ? approach(self, &arena, error) : WILKS_OK;
+    wk_arena_free(&arena);
+    WK_TRY(status);
+    bool landed;
+    WK_TRY(project(self, way, &landed, error));
+    return landed ? WILKS_OK : WILKS_ERR_DOMAIN;
 }
 
 /* Holds the parameter of each equation that has only one, and returns how many rows the others make. */
@@ -262,23 +304,19 @@ static bool applies(const wilks_fit *fit, route way) {
 
 /* Leaves the optimum as it was unless the result is WK_REACHED. */
 static wilks_status try_routes(wk_restricted *self, const double *near, wk_reach *reach, wilks_error *error) {
-    static const route usual[] = {BY_COVARIANCE, BY_PIVOTS, FROM_ORIGIN, BY_RECESSION};
-    static const route receding[] = {FROM_ORIGIN, BY_RECESSION, BY_PIVOTS, BY_COVARIANCE};
+    static const route usual[] = {BY_COVARIANCE, BY_PIVOTS, FROM_ORIGIN, BY_RECESSION, BY_PENALTY};
+    static const route receding[] = {FROM_ORIGIN, BY_RECESSION, BY_PIVOTS, BY_COVARIANCE, BY_PENALTY};
     const wilks_fit *fit = self->fit;
-    const size_t bytes = fit->likelihood->size * sizeof *near;
+
     const bool far_out = near == fit->optimum.theta && fit->optimum.outcome == WILKS_OUTCOME_NO_MLE;
     const bool one_peak = self->linear && (wk_fit_has(fit, WK_CONCAVE) || fit->terms);
     *reach = WK_OUTSIDE;
     for (size_t i = 0; i < ROUTES && !self->contradictory; i++) {
         const route way = far_out ? receding[i] : usual[i];
         if (!applies(fit, way)) continue;
-        if (way == FROM_ORIGIN)
-            memset(self->start, 0, bytes);
-        else
-            memcpy(self->start, near, bytes);
-        bool landed;
-        WK_TRY(project(self, way, &landed, error));
-        const wilks_status status = landed ? climb(self, error) : WILKS_ERR_DOMAIN;
+        if (way == BY_PENALTY && *reach == WK_REACHED) break;
+        wilks_status status = travel(self, way, near, error);
+        if (!status) status = climb(self, error);
         if (status == WILKS_ERR_DOMAIN) continue;
         if (status) return status;
         if (!settled(self)) {
@@ -353,6 +391,8 @@ wilks_status wk_restricted_run(wk_restricted *self, const double *near, wilks_er
     if (!reduced) return wk_restricted_survey(self, error);
     count_independent(self);
     wk_echelon_express(&self->system, self->optimum.at.score, self->multipliers);
+    /* The score then holds the push of the wall as well. */
+    for (size_t k = 0; self->optimum.wall_count && k < self->count; k++) self->multipliers[k] = NAN;
     return WILKS_OK;
 }
 

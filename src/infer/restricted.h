@@ -29,6 +29,7 @@ typedef struct wk_restricted {
     size_t df;           /* how many of the caller's equations are independent */
 
     bool linear, contradictory;
+    double misfit; /* the sum of the squared equations, where they were last reduced */
     wk_surface surface;
     wk_restriction *restriction;
     wk_optimum trial;

@@ -1,0 +1,163 @@
+"""Checks by simulation that 95% intervals cover, and 5% tests reject, at their stated rates.
+
+Each scenario draws many data sets into one file, and `wilks --by` fits them all.
+Usage: python bench/coverage.py [--samples N] [--wilks PATH] [NAME...]
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+Columns = dict[str, np.ndarray]
+Draw = Callable[[np.random.Generator, tuple[int, int]], Columns]
+
+SEED = 1
+LIMIT = 3.5  # standard errors; about one chance in 40 that any of the rates is past it by luck
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    command: tuple[str, ...]
+    rows: int
+    draw: Draw
+    term: str
+    truth: float
+    intervals: tuple[str, ...] = ("wald", "profile")
+    share: float = 1  # of the samples; less where each one is refitted many times
+
+
+def regression(respond: Callable[[np.random.Generator, np.ndarray], np.ndarray]) -> Draw:
+    """Draws responses from the predictor 0.3 + 0.5 x - 0.4 z."""
+
+    def draw(random: np.random.Generator, shape: tuple[int, int]) -> Columns:
+        x, z = random.normal(size=shape), random.integers(0, 2, shape)
+        return {"x": x, "z": z, "y": respond(random, 0.3 + 0.5 * x - 0.4 * z)}
+
+    return draw
+
+
+def clustered(random: np.random.Generator, shape: tuple[int, int]) -> Columns:
+    firms = (shape[0], shape[1] // 5)
+    x, shock = (np.repeat(random.normal(size=firms), 5, axis=1) + random.normal(size=shape) for _ in range(2))
+    return {"x": x, "y": 0.5 * x + shock, "firm": np.broadcast_to(np.arange(shape[1]) // 5, shape)}
+
+
+def saturation(random: np.random.Generator, shape: tuple[int, int]) -> Columns:
+    x = np.broadcast_to(np.linspace(0.2, 10, shape[1]), shape)
+    return {"x": x, "y": 5 * x / (2 + x) + random.normal(0, 0.2, shape)}
+
+
+def lifetimes(random: np.random.Generator, shape: tuple[int, int]) -> Columns:
+    life = 10 * random.weibull(1.5, shape)
+    return {"t": np.minimum(life, 14), "failed": life < 14}
+
+
+GAUSSIAN = regression(lambda r, eta: r.normal(eta))
+UNEVEN = regression(lambda r, eta: r.normal(eta, np.exp(eta / 2)))
+BINARY = regression(lambda r, eta: r.binomial(1, 1 / (1 + np.exp(-eta))))
+COUNTS = regression(lambda r, eta: r.poisson(np.exp(eta)))
+AMOUNTS = regression(lambda r, eta: r.gamma(3, np.exp(eta) / 3))
+CLUMPS = regression(lambda r, eta: r.negative_binomial(2, 2 / (2 + np.exp(eta))))
+LM, GLM = ("lm", "y ~ x + z"), ("glm", "y ~ x + z", "--family")
+BOOTSTRAP = ("--replicates", "399", "--bootstrap")
+
+SCENARIOS = [
+    Scenario("lm", LM, 12, GAUSSIAN, "x", 0.5),
+    Scenario("lm, hc3", (*LM, "--vcov", "hc3"), 300, UNEVEN, "x", 0.5, ("wald",)),
+    Scenario("lm, clusters", ("lm", "y ~ x", "--vcov", "cluster:firm"), 1000, clustered, "x", 0.5, ("wald",)),
+    Scenario("logistic", (*GLM, "binomial"), 400, BINARY, "x", 0.5),
+    Scenario("poisson", (*GLM, "poisson"), 200, COUNTS, "x", 0.5),
+    Scenario("gamma", (*GLM, "gamma", "--link", "log"), 300, AMOUNTS, "x", 0.5),
+    Scenario("negative binomial", (*GLM, "negative_binomial"), 500, CLUMPS, "x", 0.5),
+    Scenario("nls", ("nls", "y ~ top * x / (half + x)"), 30, saturation, "half", 2),
+    Scenario("censored weibull", ("fit", "censored(t, failed) ~ weibull"), 300, lifetimes, "shape", 1.5),
+    Scenario("written", ("fit", "y ~ normal(a + b*x + c*z, exp(d + e*x + f*z))"), 500, UNEVEN, "e", 0.25),
+    Scenario(
+        "moving support",
+        ("fit", "y ~ density(1/top) where 0 < y < top"),
+        10,
+        lambda r, shape: {"y": r.uniform(0, 2, shape)},
+        "top",
+        2,
+        ("profile",),
+    ),
+    Scenario(
+        "null on an edge",
+        ("fit", "y ~ normal(m, s) where m >= 0"),
+        200,
+        lambda r, shape: {"y": r.normal(size=shape)},
+        "m",
+        0,
+        (),
+    ),
+    Scenario("resampled", (*GLM, "poisson", *BOOTSTRAP, "resample"), 400, COUNTS, "x", 0.5, ("bootstrap",), 0.1),
+    Scenario("parametric", (*GLM, "binomial", *BOOTSTRAP, "parametric"), 200, BINARY, "x", 0.5, ("bootstrap",), 0.1),
+]
+
+
+def write_samples(scenario: Scenario, samples: int, path: Path) -> None:
+    columns = scenario.draw(np.random.default_rng([SEED, *scenario.name.encode()]), (samples, scenario.rows))
+    columns["sample"] = np.repeat(np.arange(samples), scenario.rows)
+    values = np.column_stack([column.ravel() for column in columns.values()])
+    np.savetxt(path, values, fmt="%.9g", delimiter=",", header=",".join(columns), comments="")
+
+
+def fit_samples(wilks: str, scenario: Scenario, path: Path, *options: str) -> list[dict]:
+    command = [wilks, *scenario.command[:2], str(path), *scenario.command[2:], "--by", "sample", "--json", *options]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if not done.stdout:
+        sys.exit(done.stderr)
+    return json.loads(done.stdout)["groups"]
+
+
+def covers(fit: dict, scenario: Scenario) -> bool:
+    """A fit that failed, or has no interval, does not cover."""
+    ends = [(row["conf_low"], row["conf_high"]) for row in fit.get("coefficients", []) if row["term"] == scenario.term]
+    return any(None not in (low, high) and float(low) <= scenario.truth <= float(high) for low, high in ends)
+
+
+def rates(wilks: str, scenario: Scenario, path: Path) -> Iterator[tuple[str, float, list[bool]]]:
+    for kind in scenario.intervals:
+        yield f"{kind} interval", 0.95, [covers(fit, scenario) for fit in fit_samples(wilks, scenario, path, "--ci", kind)]
+    if "bootstrap" in scenario.intervals:
+        return
+    rejections: dict[str, list[bool]] = {}
+    for fit in fit_samples(wilks, scenario, path, "--test", f"{scenario.term} = {scenario.truth}"):
+        for test in fit.get("tests", []):
+            rejections.setdefault(test["method"], []).append(test["p_value"] is None or test["p_value"] < 0.05)
+    for method, outcomes in rejections.items():
+        yield f"{method} test", 0.05, outcomes
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="the scenarios to run (default: all)")
+    parser.add_argument("--samples", type=int, default=2000)
+    parser.add_argument("--wilks", default="build/wilks")
+    options = parser.parse_args()
+    worst = 0.0
+    print(f"{'Scenario':20}{'Rows':>5}  {'Method':20}{'Samples':>8}{'Stated':>8}{'Found':>8}{'z':>6}")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "samples.csv"
+        for scenario in SCENARIOS:
+            if options.names and scenario.name not in options.names:
+                continue
+            write_samples(scenario, round(options.samples * scenario.share), path)
+            for method, stated, outcomes in rates(options.wilks, scenario, path):
+                found, count = float(np.mean(outcomes)), len(outcomes)
+                z = (found - stated) / np.sqrt(stated * (1 - stated) / count)
+                worst = max(worst, abs(z))
+                print(f"{scenario.name:20}{scenario.rows:5}  {method:20}{count:8}{stated:8.3f}{found:8.3f}{z:6.1f}", flush=True)
+    return int(worst > LIMIT)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,53 @@
+/* The augmented Lagrangian (Nocedal and Wright 2006, section 17.3). */
+#include "likelihood/penalty.h"
+
+#include <math.h>
+
+static const double steepness = 1e4; /* beside the likelihood's own curvature */
+
+static wilks_status evaluate(const wilks_context *ctx, const wk_likelihood *lik, const double *theta, unsigned want,
+                             wk_evaluation *out, wilks_error *error) {
+    wk_penalty *self = (wk_penalty *)lik;
+    WK_TRY(wk_evaluate(ctx, self->free, theta, want, out, error));
+    WK_TRY(self->surface.linearize(self->surface.job, theta, &self->system, error));
+    for (size_t k = 0; k < self->system.count && isfinite(out->value); k++) {
+        const double *row = wk_echelon_row(&self->system, k), weight = self->weights[k];
+        const double gap = row[lik->size] + self->shifts[k];
+        out->value = isfinite(gap) ? out->value - weight * gap * gap / 2 : -INFINITY;
+        out->noise += 1e-13 * weight * gap * gap;
+        for (size_t i = 0; want && i < lik->size; i++) {
+            out->score[i] -= weight * gap * row[i];
+            for (size_t j = 0; want & WK_WANT_INFORMATION && row[i] != 0 && j <= i; j++)
+                if (i == j || i >= lik->diagonal) wk_matrix_add(&out->information, i, j, weight * row[i] * row[j]);
+        }
+    }
+    return WILKS_OK;
+}
+
+static wilks_status wall(const wilks_context *ctx, const wk_likelihood *lik, const double *theta, const double *step,
+                         wk_wall *out, wilks_error *error) {
+    const wk_likelihood *free = ((const wk_penalty *)lik)->free;
+    out->fraction = 1;
+    return free->methods->wall ? free->methods->wall(ctx, free, theta, step, out, error) : WILKS_OK;
+}
+
+wilks_status wk_penalty_new(wk_arena *arena, const wk_likelihood *lik, const wk_surface *surface, double dispersion,
+                            const double *theta, wk_penalty *out, wilks_error *error) {
+    static const wk_likelihood_methods methods = {.evaluate = evaluate, .wall = wall};
+    *out = (wk_penalty){*lik,
+                        lik,
+                        *surface,
+                        wk_echelon_new(arena, surface->count, lik->size),
+                        wk_new(arena, double, surface->count),
+                        wk_new(arena, double, surface->count)};
+    if (arena->failed) return wk_out_of_memory(error);
+    out->base.methods = &methods;
+    WK_TRY(surface->linearize(surface->job, theta, &out->system, error));
+    for (size_t k = 0; k < surface->count; k++) {
+        double variance = 0;
+        for (size_t j = 0; j < lik->size; j++)
+            variance += pow(wk_echelon_row(&out->system, k)[j] * surface->scale[j], 2);
+        out->weights[k] = variance > 0 ? steepness * dispersion / variance : 0;
+    }
+    return WILKS_OK;
+}
