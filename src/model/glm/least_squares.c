@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static const double SMALL_WORK = 4e4; /* rows times squared columns that can always afford double-double */
+static const double SMALL_WORK = 2e5; /* rows times their squared entries: this much can afford double-double */
 
 static double typical_response(const wk_regression *data) {
     const wk_variable *response = data->stand_in ? data->stand_in : data->response;
@@ -159,8 +159,8 @@ wilks_status wk_fit_least_squares(const wilks_context *ctx, wilks_fit *fit, wilk
     quadratic *closed = wk_new(&fit->arena, quadratic, 1);
     if (!closed) return wk_out_of_memory(error);
     wk_least_squares *solution = &closed->solution;
-    const double columns = (double)model->data.design.column_count + 1;
-    if ((double)model->data.frame->used * columns * columns > SMALL_WORK) {
+    const double entries = (double)(model->data.design.dense_count + model->data.design.slot_count + 1);
+    if ((double)model->data.frame->used * entries * entries > SMALL_WORK) {
         wk_arena arena = {0};
         const wilks_status status = solve_in_doubles(ctx, fit, &arena, solution, error);
         wk_arena_free(&arena);
