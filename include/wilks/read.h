@@ -25,7 +25,8 @@ typedef struct wilks_read_options {
     bool keep_totals;  /* a row that looks like totals is data */
 
     const char *encoding; /* a name that iconv knows; NULL: UTF-8 */
-    const char *sheet;    /* of a workbook, by name or by number from 1; NULL: the only one that has data */
+    const char *sheet;    /* of a workbook, by name or by number from 1; NULL: the first */
+    bool codes;           /* of a Stata, SPSS or SAS file, use the stored values and not their labels */
 
     /* The memory to stay within, as "512M" or "4G"; columns that would not fit go to a temporary file in TMPDIR.
      * NULL: half of what the machine, or the container, has. */

@@ -24,6 +24,7 @@ const wilks_option wk_input_options[] = {
     {"encoding", "NAME", "the text's encoding, such as CP1252 or UTF-16 (default: UTF-8)", WILKS_OPTION_TEXT, 0,
      READ(encoding)},
     {"sheet", "NAME", "the sheet of a workbook, by name or number", WILKS_OPTION_TEXT, 0, READ(sheet)},
+    {"codes", NULL, "use the values of a Stata, SPSS or SAS file, not their labels", WILKS_OPTION_FLAG, 0, READ(codes)},
     {"memory", "SIZE", "memory to stay within, such as 512M; more data go to a temporary file (default: half of all)",
      WILKS_OPTION_TEXT, 0, READ(memory)},
     {0},

@@ -114,7 +114,8 @@ static void batch_free(wk_batch *batch, size_t columns) {
         free(batch->parts[i].levels.memory);
     }
     wk_block_free(&batch->block);
-    free(batch->parts), free(batch->widths), free(batch->values.memory), free(batch->text.bytes);
+    free(batch->parts), free(batch->widths), free(batch->values.memory), free(batch->left.memory),
+        free(batch->text.bytes);
 }
 
 static wilks_status read_rows(pipeline *self, wilks_error *error) {
@@ -147,7 +148,10 @@ wilks_status wk_read_delimited(wk_reader *reader, wk_stream *stream, bool is_she
     const wilks_read_options *options = reader->options;
     pipeline self = {
         .reader = reader,
-        .layout = {.file = stream->name, .fill = is_sheet || options->fill, .keep_totals = options->keep_totals},
+        .layout = {.file = stream->name,
+                   .is_sheet = is_sheet,
+                   .fill = is_sheet || options->fill,
+                   .keep_totals = options->keep_totals},
         .cutter = {.kernels = WK_KERNELS(wk_context_isa(reader->watch.ctx), wk_scan_kernels),
                    .stream = stream,
                    .separator = is_sheet ? (wk_separator){',', 0} : reader->separator,

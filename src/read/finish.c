@@ -101,7 +101,8 @@ static wilks_status finish_text(wk_reader *reader, size_t index, wk_column *colu
     WK_TRY(wk_intern_levels(&gathered->levels, column->name, &reader->table->arena, &column->levels, &recode, error));
     column->type = WK_COLUMN_FACTOR;
     const bool settled = gathered->as_text || make_logical(column, recode, codes);
-    const wilks_status status = wk_store_column(reader->store, index, gathered->first, recode, codes, column, error);
+    const wilks_status status =
+        wk_store_column(reader->watch.ctx, reader->store, index, gathered->first, recode, codes, column, error);
     free(recode);
     if (status || settled) return status;
     bool suspect;
@@ -119,7 +120,7 @@ static wilks_status finish_numbers(wk_reader *reader, size_t index, wk_column *c
                       gap->cell.text, gap->line);
     column->type = WK_COLUMN_NUMBER;
     const size_t first = gathered->holds == WK_HOLDS_NUMBERS ? gathered->first : reader->table->rows;
-    return wk_store_column(reader->store, index, first, NULL, 0, column, error);
+    return wk_store_column(reader->watch.ctx, reader->store, index, first, NULL, 0, column, error);
 }
 
 wilks_status wk_reader_finish(wk_reader *reader, wilks_error *error) {

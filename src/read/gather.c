@@ -1,16 +1,19 @@
 /* From a block's cells to values. Whether a column is numbers or text is settled when blocks merge, in file order, so
  * the thread count changes nothing. */
+
 #include "read/reader.h"
 
 #include <math.h>
 
 enum {
+    MOST_CACHED = 2048, /* a larger hash table is fetched ahead, by LOOK_AHEAD rows */
+    LOOK_AHEAD = 12,
     MOST_REMEMBERED = 1 << 18,    /* cells that a thread knows the level of, per column */
     MOST_NUMBER_LEVELS = 1 << 16, /* beyond this, numbers with a stray word are no longer kept as text */
     BYTES_PER_LEVEL = 128,        /* besides its text, at the peak */
 };
 
-static wk_span cell_of(const wk_cells *cells, size_t row, size_t source) {
+static inline wk_span cell_of(const wk_cells *cells, size_t row, size_t source) {
     return wk_cell_at(cells, cells->firsts[row] + source);
 }
 
@@ -31,16 +34,18 @@ static void add_up(const double *values, size_t rows, wk_part *part) {
 }
 
 static void parse_numbers(const struct wk_scan_kernels *kernels, const wk_notation *notation, const wk_cells *cells,
-                          size_t source, double *values, wk_part *part) {
+                          size_t source, uint32_t *left, double *values, wk_part *part) {
     bool plain = true; /* unless a number such as -999 means missing */
     for (size_t i = 0; i < notation->missing.count; i++) plain &= !strpbrk(notation->missing.items[i], "0123456789");
-    size_t row = 0;
-    for (; (row = plain ? kernels->numbers(cells, source, notation->decimal, row, values) : row) < cells->rows; row++) {
+    const size_t count = plain ? kernels->numbers(cells, source, notation->decimal, values, left) : cells->rows;
+    part->stray = cells->rows;
+    for (size_t i = 0; i < count && part->stray == cells->rows; i++) {
+        const size_t row = plain ? left[i] : i;
         const wk_reading reading = wk_cell_number(notation, cell_of(cells, row, source), &values[row]);
-        if (reading == WK_READ_TEXT) break;
+        if (reading == WK_READ_TEXT) part->stray = row;
         if (reading == WK_READ_GAP && !part->gaps++) part->first_gap = row;
     }
-    add_up(values, part->stray = row, part);
+    add_up(values, part->stray, part);
 }
 
 static int32_t remember(wk_part *part, wk_span cell, size_t row) {
@@ -51,15 +56,25 @@ static int32_t remember(wk_part *part, wk_span cell, size_t row) {
     return code;
 }
 
-static wilks_status parse_text(const wk_cells *cells, size_t source, int32_t *codes, wk_part *part,
+static inline int32_t code_of(wk_part *part, wk_span cell, size_t row) {
+    const wk_intern_slot key = wk_intern_key_within(cell.text, cell.length);
+    const uint32_t number =
+        part->seen.slots ? wk_intern_probe(&part->seen, cell.text, &key, wk_intern_hash(cell.text, &key))->number : 0;
+    return number ? (int32_t)number - 1 : remember(part, cell, row);
+}
+
+static wilks_status parse_text(const wk_cells *shared, size_t source, int32_t *codes, wk_part *part,
                                wilks_error *error) {
+    const wk_cells cells = *shared;
     if (part->seen.count > MOST_REMEMBERED) wk_intern_free(&part->seen), part->merged = 0;
     part->interned = true;
-    for (size_t row = 0; row < cells->rows; row++) {
-        const wk_span cell = cell_of(cells, row, source);
-        const wk_intern_slot key = wk_intern_key_within(cell.text, cell.length);
-        const uint32_t number = part->seen.slots ? wk_intern_probe(&part->seen, cell.text, key)->number : 0;
-        if ((codes[row] = number ? (int32_t)number - 1 : remember(part, cell, row)) < 0) return wk_out_of_memory(error);
+    for (size_t row = 0; row < cells.rows; row++) {
+        if (part->seen.count > MOST_CACHED && row + LOOK_AHEAD < cells.rows) {
+            const wk_span later = cell_of(&cells, row + LOOK_AHEAD, source);
+            const wk_intern_slot key = wk_intern_key_within(later.text, later.length);
+            __builtin_prefetch(&part->seen.slots[wk_intern_hash(later.text, &key) & part->seen.mask]);
+        }
+        if ((codes[row] = code_of(part, cell_of(&cells, row, source), row)) < 0) return wk_out_of_memory(error);
     }
     return WILKS_OK;
 }
@@ -69,7 +84,9 @@ wilks_status wk_batch_parse(const wk_reader *reader, const wk_layout *layout, wk
     const wk_cells *cells = &batch->block.cells;
     WK_TRY(wk_block_index(&batch->block, kernels, error));
     WK_TRY(wk_block_rows(&batch->block, layout, error));
-    if (!wk_space_reserve(&batch->values, reader->count * cells->rows * sizeof(double))) return wk_out_of_memory(error);
+    uint32_t *left = wk_space_reserve(&batch->left, cells->rows * sizeof *left);
+    if (!left || !wk_space_reserve(&batch->values, reader->count * cells->rows * sizeof(double)))
+        return wk_out_of_memory(error);
     for (size_t i = 0; i < reader->count; i++) {
         const wk_holding holds = reader->columns[i].as_text && reader->columns[i].holds != WK_HOLDS_REFUSED
                                      ? WK_HOLDS_TEXT
@@ -78,7 +95,7 @@ wilks_status wk_batch_parse(const wk_reader *reader, const wk_layout *layout, wk
         *part = (wk_part){.seen = part->seen, .levels = part->levels, .merged = part->merged};
         double *values = wk_batch_values(batch, i);
         if (holds <= WK_HOLDS_NUMBERS)
-            parse_numbers(kernels, &layout->notation, cells, layout->sources[i], values, part);
+            parse_numbers(kernels, &layout->notation, cells, layout->sources[i], left, values, part);
         if (holds == WK_HOLDS_TEXT) WK_TRY(parse_text(cells, layout->sources[i], (int32_t *)values, part, error));
     }
     return WILKS_OK;

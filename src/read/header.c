@@ -226,6 +226,16 @@ static wilks_status match_columns(header *self, const size_t *cells, wilks_error
     return WILKS_OK;
 }
 
+/* A row of dashes under the header, as a database or a Markdown table draws one, or as units that do not apply. */
+static bool is_rule(const wk_preview *preview, size_t row) {
+    for (size_t column = 0; row < preview->count && column < preview->rows[row].count; column++) {
+        const wk_span cell = wk_preview_cell(preview, row, column);
+        for (size_t i = 0; i < cell.length; i++)
+            if (!strchr("-+:=", cell.text[i])) return false;
+    }
+    return row + 1 < preview->count && wk_preview_has_number(preview, row + 1);
+}
+
 static wilks_status read_header(header *self, wk_cutter *cutter, wilks_error *error) {
     wk_reader *reader = self->reader;
     const wilks_read_options *options = reader->options;
@@ -249,7 +259,8 @@ static wilks_status read_header(header *self, wk_cutter *cutter, wilks_error *er
     WK_TRY(choose_columns(self, cells, error));
     WK_TRY(reader->store ? match_columns(self, cells, error) : make_columns(self, cells, error));
 
-    const size_t above = wk_min(!options->no_header + options->skip_after, preview->count);
+    const size_t rule = !options->no_header && !options->skip_after && is_rule(preview, 1);
+    const size_t above = wk_min(!options->no_header + options->skip_after + rule, preview->count);
     WK_TRY(wk_settle_notation(reader, preview, above, self->layout, error));
     if (!above) return WILKS_OK;
     const struct wk_preview_row last = preview->rows[above - 1];

@@ -63,9 +63,13 @@ static wilks_status refuse_other_formats(const wk_stream *stream, wilks_error *e
 static wilks_status read_stream(wk_reader *reader, wk_stream **stream, wilks_error *error) {
     const wilks_read_options *options = reader->options;
     WK_TRY(wk_stream_decompress(stream, error));
-    /*FORMATS*/
+    if (wk_stream_has(*stream, 0, "PK\3\4", 4)) {
+        WK_TRY(wk_stream_sheet(stream, options->sheet, reader->table, error));
+        return wk_read_delimited(reader, *stream, true, error);
+    }
     if (options->sheet)
         return wk_fail(error, WILKS_ERR_ARGUMENT, "--sheet is for xlsx workbooks, and %s is not one", (*stream)->name);
+    if (wk_is_statistical_file(*stream)) return wk_read_statistical(reader, *stream, error);
     if (options->encoding) WK_TRY(wk_stream_decode(stream, options->encoding, error));
     WK_TRY(refuse_other_formats(*stream, error));
     return wk_read_delimited(reader, *stream, false, error);

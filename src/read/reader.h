@@ -55,7 +55,7 @@ typedef struct wk_layout {
     size_t label;        /* the first cell that is not a row's name */
     wk_notation notation;
     char separator;
-    bool fill, keep_totals;
+    bool is_sheet, fill, keep_totals;
 } wk_layout;
 
 /* The first rows of a file that are not blank. */
@@ -99,6 +99,7 @@ typedef struct wk_batch {
     wk_block block;
     wk_part *parts;
     wk_space values; /* column after column, a double's room for each row */
+    wk_space left;
     uint8_t *widths;
     wk_buffer text;
 } wk_batch;
@@ -122,7 +123,7 @@ wilks_status wk_reader_finish(wk_reader *reader, wilks_error *error);
 
 /* The formats. A sheet comes as delimited text, with a comma between cells and a line for each row. */
 wilks_status wk_read_delimited(wk_reader *reader, wk_stream *stream, bool is_sheet, wilks_error *error);
-wilks_status wk_stream_sheet(wk_stream **stream, const char *sheet, wilks_error *error);
+wilks_status wk_stream_sheet(wk_stream **stream, const char *sheet, wilks_table *table, wilks_error *error);
 bool wk_is_statistical_file(const wk_stream *stream);
 wilks_status wk_read_statistical(wk_reader *reader, wk_stream *stream, wilks_error *error);
 

@@ -64,9 +64,9 @@ wilks_status wk_block_rows(wk_block *block, const wk_layout *layout, wilks_error
         if ((!start.length || lead <= '"') && layout->width > 1 && wk_cells_are_blank(cells, first, count)) continue;
         if (count != layout->width) {
             if (wk_cells_are_blank(cells, first, count)) continue;
-            if (count < layout->least
-                    ? !layout->fill
-                    : count > layout->width && !wk_cells_are_blank(cells, first + layout->width, count - layout->width))
+            if (count < layout->least ? !layout->fill
+                                      : count > layout->width && !layout->is_sheet &&
+                                            !wk_cells_are_blank(cells, first + layout->width, count - layout->width))
                 return ragged(block, layout, record, error);
             if (count < layout->width) WK_TRY(pad(block, layout, &first, count, &used, error));
         }

@@ -37,9 +37,9 @@ struct wk_scan_kernels {
     /* Fills `ends`, with room for 16 more, and for each record the cell that follows it. Returns the records. */
     size_t (*index)(const wk_marks *marks, size_t size, int32_t *ends, uint32_t *record_ends);
 
-    /* Converts a column from `row` on, correctly rounded; an empty cell is NaN. Returns the first row that it leaves
-     * to slower code, or the count of rows. */
-    size_t (*numbers)(const wk_cells *cells, size_t column, char decimal, size_t row, double *out);
+    /* Converts a column's plain decimals, correctly rounded. Lists in `left`, and counts, the rows that it leaves to
+     * slower code. */
+    size_t (*numbers)(const wk_cells *cells, size_t column, char decimal, double *out, uint32_t *left);
 };
 WK_DECLARE_KERNELS(wk_scan_kernels);
 

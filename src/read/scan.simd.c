@@ -153,78 +153,132 @@ static size_t index_cells(const wk_marks *marks, size_t size, int32_t *ends, uin
 }
 
 #ifdef __AVX2__
+enum { BATCH = 64, MOST_DIGITS = 23 };
+
 static const double powers_of_ten[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
                                        1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
 
+/* Where each cell's digits lie, and what to divide them by. Finding this for a batch of cells before converting any
+ * keeps the chains of dependent instructions short. */
+typedef struct shapes {
+    const char *end[BATCH];
+    uint32_t digits[BATCH], after_mark[BATCH];
+    double divisor[BATCH]; /* has the number's sign; NaN for a missing cell; 0 for one that is not plain */
+} shapes;
+
+static inline __m256i load_bytes(const void *at) { return _mm256_loadu_si256(at); }
+
 static inline __m256i last_bytes(size_t count) {
     static const int64_t window[] = {0, 0, 0, 0, -1, -1, -1, -1};
-    return _mm256_loadu_si256((const void *)((const char *)window + count));
+    return load_bytes((const char *)window + count);
 }
 
-/* A quotient of exact doubles is correctly rounded (Clinger 1990). For a longer numerator the remainder corrects it,
- * unless the answer is too near halfway between two doubles to tell. */
-static inline bool divide_long(int64_t whole, double power, double *out) {
-    const double high = (double)whole, low = (double)(whole - (int64_t)high), inverse = 1 / power;
-    const double quotient = high * inverse, correction = (fma(-quotient, power, high) + low) * inverse;
-    *out = fma(correction, 1 + 0x1p-40, quotient);
-    return *out == fma(correction, 1 - 0x1p-40, quotient);
-}
+static inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-/* Digits with at most one decimal mark. Loads the 32 bytes that end the cell, and closes the gap that the mark leaves.
- */
-static inline bool plain_decimal(const char *begin, const char *end, char decimal, double *out) {
-    const uint64_t negative = *begin == '-';
-    const size_t length = (size_t)(end - begin) - negative;
-    if (length - 1 > 22) return false;
-    const __m256i bytes = _mm256_loadu_si256((const void *)(end - 32));
-    const uint32_t marks = (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(decimal)));
-    const uint32_t own_marks = marks >> (32 - length);
-    const size_t digits = length - (own_marks != 0), unmoved = length - _tzcnt_u32(own_marks << 1 | (own_marks == 0));
-    const __m256i joined = _mm256_blendv_epi8(_mm256_loadu_si256((const void *)(end - 33)), bytes, last_bytes(unmoved));
-    const __m256i ones = _mm256_and_si256(_mm256_sub_epi8(joined, _mm256_set1_epi8('0')), last_bytes(digits));
-    if (_mm256_movemask_epi8(_mm256_adds_epu8(ones, _mm256_set1_epi8(127 - 9))) || !digits) return false;
-
-    const __m256i hundreds = _mm256_maddubs_epi16(ones, _mm256_set1_epi16(10 | 1 << 8));
-    const __m256i myriads = _mm256_madd_epi16(hundreds, _mm256_set1_epi32(100 | 1 << 16));
-    const __m128i packed = _mm_packus_epi32(_mm256_castsi256_si128(myriads), _mm256_extracti128_si256(myriads, 1));
-    const __m128i eights = _mm_madd_epi16(packed, _mm_set1_epi32(10000 | 1 << 16));
-    const uint64_t last_two = (uint64_t)_mm_extract_epi64(eights, 1);
-    const int64_t low = (int64_t)((last_two & UINT32_MAX) * 100000000 + (last_two >> 32));
-    const double power = powers_of_ten[own_marks ? unmoved : 0];
-    double size = (double)low / power;
-    if (digits > 15) {
-        const int64_t top = _mm_extract_epi32(eights, 1);
-        if (top > 900 || !divide_long(top * 10000000000000000 + low, power, &size)) return false;
+__attribute__((always_inline)) static inline void find_shape(const char *begin, const char *end, __m256i decimal,
+                                                             shapes *out, size_t i) {
+    int exponent = 0;
+    if (__builtin_expect(*begin <= '"', 0)) {
+        while (begin < end && *begin == ' ') begin++;
+        if (end - begin > 1 && *begin == '"' && end[-1] == '"') begin++, end--;
     }
+    if (__builtin_expect(end[-4] > '9', 0) && end - begin > 4 && (end[-4] | 32) == 'e' && is_digit(end[-2]) &&
+        is_digit(end[-1]) && (end[-3] == '-' || end[-3] == '+')) {
+        exponent = (10 * (end[-2] - '0') + end[-1] - '0') * (end[-3] == '-' ? -1 : 1);
+        end -= 4;
+    }
+    const uint64_t negative = *begin == '-';
+    const uint32_t length = (uint32_t)(end - begin) - (uint32_t)negative;
+    const uint32_t all_marks = (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(load_bytes(end - 32), decimal));
+    const uint32_t leading = _tzcnt_u32(all_marks >> (-length & 31)), has_mark = leading < length;
+    const uint32_t trailing = length - (has_mark ? leading + 1 : 0);
+    const uint32_t digits = length - has_mark, power = (trailing & -has_mark) - (uint32_t)exponent;
+    out->end[i] = end;
+    if (__builtin_expect(digits - 1 >= MOST_DIGITS || power >= WK_COUNT(powers_of_ten), 0)) {
+        out->digits[i] = out->after_mark[i] = 0;
+        out->divisor[i] = begin >= end ? NAN : 0;
+        return;
+    }
+    out->digits[i] = digits, out->after_mark[i] = trailing;
     uint64_t bits;
-    memcpy(&bits, &size, sizeof bits);
+    memcpy(&bits, &powers_of_ten[power], sizeof bits);
     bits |= negative << 63;
-    memcpy(out, &bits, sizeof bits);
-    return true;
+    memcpy(&out->divisor[i], &bits, sizeof bits);
 }
-#else
-static inline bool plain_decimal(const char *begin, const char *end, char decimal, double *out) {
-    return decimal == '.' && wk_parse_number(begin, end, out) == end;
-}
-#endif
 
-static size_t numbers(const wk_cells *cells, size_t column, char decimal, size_t row, double *out) {
+/* A cell's digits in groups of four, having closed the gap that its mark leaves. Notes in `bad` any other byte. */
+static inline __m256i digit_groups(const shapes *found, size_t i, unsigned *bad) {
+    const __m256i joined = _mm256_blendv_epi8(load_bytes(found->end[i] - 33), load_bytes(found->end[i] - 32),
+                                              last_bytes(found->after_mark[i]));
+    const __m256i ones = _mm256_and_si256(_mm256_sub_epi8(joined, _mm256_set1_epi8('0')), last_bytes(found->digits[i]));
+    *bad = (unsigned)_mm256_movemask_epi8(_mm256_adds_epu8(ones, _mm256_set1_epi8(127 - 9)));
+    return _mm256_madd_epi16(_mm256_maddubs_epi16(ones, _mm256_set1_epi16(10 | 1 << 8)),
+                             _mm256_set1_epi32(100 | 1 << 16));
+}
+
+static inline __m256d from_small(__m256i whole) {
+    const __m256d shift = _mm256_set1_pd(0x1p52);
+    return _mm256_or_pd(_mm256_castsi256_pd(whole), shift) - shift;
+}
+
+/* Four cells. Their digits are exact as the sum of two doubles, and the division's remainder corrects its quotient.
+ * Returns a bit for each cell that is not plain, or is too near halfway between two doubles to round. */
+static inline unsigned convert(const shapes *found, size_t i, double *out) {
+    unsigned bad[4];
+    const __m256i to_eights = _mm256_set1_epi32(10000 | 1 << 16), low_half = _mm256_set1_epi64x(UINT32_MAX);
+    const __m256i first = _mm256_madd_epi16(
+        _mm256_packus_epi32(digit_groups(found, i, bad), digit_groups(found, i + 1, bad + 1)), to_eights);
+    const __m256i second = _mm256_madd_epi16(
+        _mm256_packus_epi32(digit_groups(found, i + 2, bad + 2), digit_groups(found, i + 3, bad + 3)), to_eights);
+    const __m256i top = _mm256_permute2x128_si256(first, second, 0x20),
+                  rest = _mm256_permute2x128_si256(first, second, 0x31);
+    const __m256d step = _mm256_set1_pd(1e8), units = from_small(_mm256_srli_epi64(rest, 32));
+    const __m256d upper = _mm256_fmadd_pd(from_small(_mm256_srli_epi64(top, 32)), step, from_small(rest & low_half));
+    const __m256d high = _mm256_fmadd_pd(upper, step, units), low = _mm256_fmsub_pd(upper, step, high) + units;
+
+    const __m256d divisor = _mm256_loadu_pd(found->divisor + i), inverse = 1 / divisor, quotient = high * inverse;
+    const __m256d correction = (_mm256_fnmadd_pd(quotient, divisor, high) + low) * inverse;
+    const __m256d above = _mm256_fmadd_pd(correction, _mm256_set1_pd(1 + 0x1p-40), quotient);
+    const __m256d below = _mm256_fmadd_pd(correction, _mm256_set1_pd(1 - 0x1p-40), quotient);
+    _mm256_storeu_pd(out, above);
+    const unsigned unsure = (unsigned)_mm256_movemask_pd(_mm256_or_pd(
+        _mm256_cmp_pd(above, below, _CMP_NEQ_OQ), _mm256_cmp_pd(divisor, _mm256_setzero_pd(), _CMP_EQ_OQ)));
+    if (__builtin_expect(!(bad[0] | bad[1] | bad[2] | bad[3]), 1)) return unsure;
+    return unsure | !!bad[0] | !!bad[1] << 1 | !!bad[2] << 2 | !!bad[3] << 3;
+}
+
+static size_t numbers(const wk_cells *cells, size_t column, char decimal, double *out, uint32_t *left) {
     const char *text = cells->text;
     const int32_t *ends = cells->ends + column;
-    const uint32_t *firsts = cells->firsts;
-    for (const size_t rows = cells->rows; row < rows; row++) {
-        const char *begin = text + (ends[firsts[row]] + 1), *end = text + ends[firsts[row] + 1];
-        if (__builtin_expect(*begin <= '"' || begin >= end, 0)) {
-            while (begin < end && *begin == ' ') begin++;
-            if (end - begin > 1 && *begin == '"' && end[-1] == '"') begin++, end--;
-            if (begin >= end) {
-                out[row] = NAN;
-                continue;
-            }
+    const __m256i mark_bytes = _mm256_set1_epi8(decimal);
+    size_t left_count = 0;
+    for (size_t first = 0; first < cells->rows; first += BATCH) {
+        const size_t count = cells->rows - first < BATCH ? cells->rows - first : BATCH;
+        const uint32_t *firsts = cells->firsts + first;
+        shapes found;
+        for (size_t i = 0; i < count; i++)
+            find_shape(text + 1 + ends[firsts[i]], text + ends[(size_t)firsts[i] + 1], mark_bytes, &found, i);
+        for (size_t i = count; i % 4; i++) find_shape(text, text, mark_bytes, &found, i);
+        for (size_t i = 0; i < count; i += 4) {
+            double last[4];
+            unsigned unsure = convert(&found, i, i + 4 <= count ? out + first + i : last);
+            if (i + 4 > count) memcpy(out + first + i, last, (count - i) * sizeof *out);
+            for (; unsure; unsure &= unsure - 1) left[left_count++] = (uint32_t)(first + i) + _tzcnt_u32(unsure);
         }
-        if (__builtin_expect(!plain_decimal(begin, end, decimal, &out[row]), 0)) break;
     }
-    return row;
+    return left_count;
 }
+#else
+static size_t numbers(const wk_cells *cells, size_t column, char decimal, double *out, uint32_t *left) {
+    size_t left_count = 0;
+    for (size_t row = 0; row < cells->rows; row++) {
+        const int32_t *ends = cells->ends + cells->firsts[row] + column;
+        const char *begin = cells->text + 1 + ends[0], *end = cells->text + ends[1];
+        if (decimal != '.' || begin >= end || wk_parse_number(begin, end, &out[row]) != end)
+            left[left_count++] = (uint32_t)row;
+    }
+    return left_count;
+}
+#endif
 
 const struct wk_scan_kernels WK_KERNELS_HERE(wk_scan_kernels) = {mark, index_cells, numbers};

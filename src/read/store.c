@@ -1,6 +1,8 @@
 #include "read/store.h"
 
 #include "base/fold.h"
+#include "base/parallel.h"
+#include "table/pages.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +13,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { HUGE_PAGE = 2 << 20, PAGE = 4096 };
+enum { PAGE = 4096, RUN = 1 << 17 };
 
 struct wk_store {
     wk_arena *arena;
@@ -37,24 +39,9 @@ typedef struct stored {
 
 static size_t slab_bytes(const wk_store *store, size_t capacity) { return capacity * store->columns * sizeof(double); }
 
-static double *slab_new(size_t bytes) {
-    if (bytes < HUGE_PAGE) return aligned_alloc(64, bytes + 64);
-    void *slab = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (slab == MAP_FAILED) return NULL;
-    madvise(slab, bytes, MADV_HUGEPAGE); /* faults on small pages would cost more than the parsing */
-    return slab;
-}
-
-static void slab_free(double *slab, size_t bytes) {
-    if (bytes < HUGE_PAGE)
-        free(slab);
-    else
-        munmap(slab, bytes);
-}
-
 static void release(void *held) {
     wk_store *store = held;
-    slab_free(store->slab, slab_bytes(store, store->capacity));
+    wk_pages_free(store->slab, slab_bytes(store, store->capacity));
     if (store->file >= 0) close(store->file);
     pthread_rwlock_destroy(&store->moving);
 }
@@ -68,18 +55,18 @@ wilks_status wk_store_new(wilks_table *table, size_t columns, size_t budget, wk_
 
 /* Hands old pages back as their columns move, so that the two slabs are never both resident. */
 static bool grow(wk_store *store, size_t capacity, const uint8_t *widths) {
-    capacity = (capacity + 15) / 16 * 16 + 8; /* an odd count of cache lines, so that columns do not share cache sets */
-    double *slab = slab_new(slab_bytes(store, capacity));
+    capacity = (capacity + 15) / 16 * 16 + 8; /* an odd count of cache lines, so that columns share no cache set */
+    double *slab = wk_pages_new(slab_bytes(store, capacity));
     if (!slab) return false;
     pthread_rwlock_wrlock(&store->moving);
     const size_t old_bytes = slab_bytes(store, store->capacity);
     for (size_t i = 0, returned = 0; store->resident && i < store->columns; i++) {
         memcpy(slab + i * capacity, store->slab + i * store->capacity, store->resident * widths[i]);
-        const size_t moved = (i + 1) * store->capacity * sizeof(double) / HUGE_PAGE * HUGE_PAGE;
+        const size_t moved = (i + 1) * store->capacity * sizeof(double) / WK_HUGE_PAGE * WK_HUGE_PAGE;
         if (moved > returned) madvise((char *)store->slab + returned, moved - returned, MADV_DONTNEED);
         returned = moved;
     }
-    slab_free(store->slab, old_bytes);
+    wk_pages_free(store->slab, old_bytes);
     store->slab = slab, store->capacity = capacity;
     pthread_rwlock_unlock(&store->moving);
     return true;
@@ -212,12 +199,27 @@ static wilks_status fetch(const wk_column *column, size_t first, size_t count, v
     return WILKS_OK;
 }
 
-wilks_status wk_store_column(wk_store *store, size_t index, size_t first, const int32_t *recode, size_t codes,
-                             wk_column *column, wilks_error *error) {
+typedef struct recoding {
+    const int32_t *recode;
+    int32_t *codes;
+    size_t rows;
+} recoding;
+
+static wilks_status recode_run(void *job, size_t index, size_t worker, wilks_error *error) {
+    (void)worker, (void)error;
+    const recoding *self = job;
+    apply_recode(self->recode, self->codes + index * RUN, wk_min(RUN, self->rows - index * RUN));
+    return WILKS_OK;
+}
+
+wilks_status wk_store_column(const wilks_context *ctx, wk_store *store, size_t index, size_t first,
+                             const int32_t *recode, size_t codes, wk_column *column, wilks_error *error) {
     if (store->resident) {
         void *values = store->slab + index * store->capacity;
         fill_missing(column, values, wk_min(first, store->resident));
-        apply_recode(recode, values, store->resident);
+        recoding job = {recode, values, store->resident};
+        const wk_tasks tasks = {.count = (job.rows + RUN - 1) / RUN, .job = &job, .run = recode_run};
+        if (recode) WK_TRY(wk_tasks_run(ctx, &tasks, error));
         column->data = values;
     }
     if (store->file < 0) return WILKS_OK;

@@ -27,8 +27,8 @@ wilks_status wk_store_put(wk_store *store, const wk_place *place, const uint8_t 
 
 /* Gives a column, whose type is set, its values. Rows before `first` are missing. `recode`, of `codes` entries, maps a
  * factor's stored codes to its levels. */
-wilks_status wk_store_column(wk_store *store, size_t index, size_t first, const int32_t *recode, size_t codes,
-                             wk_column *column, wilks_error *error);
+wilks_status wk_store_column(const wilks_context *ctx, wk_store *store, size_t index, size_t first,
+                             const int32_t *recode, size_t codes, wk_column *column, wilks_error *error);
 
 /* Bytes, from a size such as "512M"; NULL is half of the memory that the process may use. */
 wilks_status wk_memory_budget(const char *size, size_t *out, wilks_error *error);

@@ -100,13 +100,26 @@ bool wk_stream_has(const wk_stream *stream, size_t at, const char *magic, size_t
     return at + length <= stream->ahead_count && !memcmp(stream->ahead + at, magic, length);
 }
 
-wilks_status wk_stream_slurp(wk_stream *stream, char **bytes, size_t *size, wilks_error *error) {
-    *bytes = NULL, *size = 0;
+wilks_status wk_stream_slurp(wk_stream *stream, wk_bytes *out, wilks_error *error) {
+    *out = (wk_bytes){0};
     for (size_t room = stream->size ? stream->size + 1 : 65536, got;; room *= 2) {
-        char *larger = realloc(*bytes, room);
+        char *larger = realloc(out->bytes, room);
         if (!larger) return wk_out_of_memory(error);
-        *bytes = larger;
-        WK_TRY(wk_stream_fill(stream, larger + *size, room - *size, &got, error));
-        if ((*size += got) < room) return WILKS_OK;
+        out->bytes = larger;
+        WK_TRY(wk_stream_fill(stream, larger + out->size, room - out->size, &got, error));
+        if ((out->size += got) < room) return WILKS_OK;
     }
+}
+
+size_t wk_bytes_read(wk_bytes *whole, void *to, size_t size) {
+    if ((size = whole->at < whole->size ? wk_min(size, whole->size - whole->at) : 0))
+        memcpy(to, whole->bytes + whole->at, size);
+    whole->at += size;
+    return size;
+}
+
+bool wk_bytes_seek(wk_bytes *whole, int64_t offset, int whence) {
+    const size_t at = (whence == SEEK_SET ? 0 : whence == SEEK_CUR ? whole->at : whole->size) + (size_t)offset;
+    if (at <= PTRDIFF_MAX) whole->at = at;
+    return at <= PTRDIFF_MAX;
 }

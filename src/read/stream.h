@@ -43,8 +43,16 @@ wilks_status wk_stream_fill(wk_stream *stream, char *to, size_t room, size_t *go
 wilks_status wk_stream_peek(wk_stream *stream, wilks_error *error);
 bool wk_stream_has(const wk_stream *stream, size_t at, const char *magic, size_t length); /* after a peek */
 
-/* All the rest, for formats that must be read out of order. The caller frees it. */
-wilks_status wk_stream_slurp(wk_stream *stream, char **bytes, size_t *size, wilks_error *error);
+/* A file in memory, for formats that must be read out of order. */
+typedef struct wk_bytes {
+    char *bytes;
+    size_t size, at;
+} wk_bytes;
+
+/* The caller frees `out->bytes`, even after a failure. */
+wilks_status wk_stream_slurp(wk_stream *stream, wk_bytes *out, wilks_error *error);
+size_t wk_bytes_read(wk_bytes *whole, void *to, size_t size);
+bool wk_bytes_seek(wk_bytes *whole, int64_t offset, int whence);
 
 /* Each replaces `*stream` by one that reads from it; the first only if the bytes are gzip or zstd. */
 wilks_status wk_stream_decompress(wk_stream **stream, wilks_error *error);

@@ -35,9 +35,12 @@ static bool ends_block(const wk_block *block, size_t first) {
 wilks_status wk_check_label(const wk_block *block, const wk_layout *layout, size_t first, wilks_error *error) {
     for (size_t column = 0; column <= layout->label && column < layout->width; column++) {
         wk_span label = wk_cell_at(&block->cells, first + column);
-        if (label.length < 5) continue;
-        const char last = label.text[label.length - 1 - (label.text[label.length - 1] == '"')];
-        if ((last | 32) != 'l' && (last | 32) != 's' && last != ':' && last != ' ') continue;
+
+        const char *end = label.text + label.length; /* "total" ends within three bytes of the cell's end */
+        bool near = end[-1] == ' ';
+        for (int back = 4; back <= 7; back++)
+            near |= (wk_load_bytes(end - back, 4) | 0x20202020) == wk_load_bytes("otal", 4);
+        if (!near) continue;
         if (!is_total(label = wk_cell_trim(label))) continue;
         return refuse(block, layout, label,
                       ends_block(block, first) ? "leave it out with --skip-last 1"

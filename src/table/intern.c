@@ -1,26 +1,32 @@
 #include "table/intern.h"
 
+#include "table/pages.h"
+
 #include <stdlib.h>
 #include <utf8proc.h>
 
-enum { FIRST_SLOTS = 64, SPARSE_UP_TO = 4096, TEXT_BLOCK = 2048 };
+enum { FIRST_SLOTS = 64, SPARSE_UP_TO = 4096, QUICK_UP_TO = 1 << 16, TEXT_BLOCK = 2048 };
 
 /* A small set is kept sparse, so that a look-up seldom takes a second probe. */
 static size_t capacity(size_t slots) { return slots <= SPARSE_UP_TO ? slots / 8 : slots / 2; }
 
 static bool grow(wk_intern *set) {
     wk_intern_slot *old = set->slots;
-    const size_t old_size = old ? set->mask + 1 : 0, size = old ? 2 * old_size : FIRST_SLOTS;
+    const size_t old_size = old ? set->mask + 1 : 0,
+                 size = !old ? FIRST_SLOTS : old_size * (old_size < QUICK_UP_TO ? 4 : 2);
     const char **texts = capacity(size) <= INT32_MAX ? realloc(set->texts, capacity(size) * sizeof *texts) : NULL;
     if (!texts) return false;
     set->texts = texts;
-    wk_intern_slot *slots = calloc(size, sizeof *slots);
+    wk_intern_slot *slots = wk_pages_new(size * sizeof *slots);
     if (!slots) return false;
     set->slots = slots;
     set->mask = size - 1;
-    for (size_t i = 0; i < old_size; i++)
-        if (old[i].number) *wk_intern_probe(set, texts[old[i].number - 1], old[i]) = old[i];
-    free(old);
+    for (size_t i = 0; i < old_size; i++) {
+        if (!old[i].number) continue;
+        const char *text = texts[old[i].number - 1];
+        *wk_intern_probe(set, text, &old[i], wk_intern_hash(text, &old[i])) = old[i];
+    }
+    wk_pages_free(old, old_size * sizeof *old);
     return true;
 }
 
@@ -39,7 +45,8 @@ static const char *keep(wk_intern *set, const char *text, size_t length) {
 
 int32_t wk_intern_add(wk_intern *set, const char *text, size_t length) {
     if (length >= UINT32_MAX || ((!set->slots || set->count == capacity(set->mask + 1)) && !grow(set))) return -1;
-    wk_intern_slot key = wk_intern_key(text, length), *slot = wk_intern_probe(set, text, key);
+    wk_intern_slot key = wk_intern_key(text, length),
+                   *slot = wk_intern_probe(set, text, &key, wk_intern_hash(text, &key));
     if (!slot->number) {
         if (!(set->texts[set->count] = keep(set, text, length))) return -1;
         key.number = (uint32_t)++set->count;
@@ -48,8 +55,13 @@ int32_t wk_intern_add(wk_intern *set, const char *text, size_t length) {
     return (int32_t)slot->number - 1;
 }
 
+static void free_slots(wk_intern *set) {
+    wk_pages_free(set->slots, (set->mask + 1) * sizeof *set->slots);
+    set->slots = NULL;
+}
+
 void wk_intern_free(wk_intern *set) {
-    free(set->slots);
+    free_slots(set);
     free(set->texts);
     wk_arena_free(&set->arena);
     *set = (wk_intern){0};
@@ -102,8 +114,7 @@ static wilks_status sort(const wk_intern *set, const char *name, wk_arena *arena
 
 wilks_status wk_intern_levels(wk_intern *set, const char *name, wk_arena *arena, wilks_texts *levels, int32_t **recode,
                               wilks_error *error) {
-    free(set->slots);
-    set->slots = NULL;
+    free_slots(set);
     wk_arena_adopt(arena, &set->arena);
     entry *entries = malloc((set->count + 1) * sizeof *entries);
     const char **items = wk_new(arena, const char *, set->count);

@@ -24,12 +24,13 @@ static bool in_list(const char *list, const char *text, size_t length,
 bool wk_is_among(const char *list, const char *text, size_t length) { return in_list(list, text, length, strncasecmp); }
 
 bool wk_is_missing(const char *text, size_t length) {
-    return !length || (length <= 6 &&
+    return !length || (length <= 6 && strchr("Nn#<.\\", *text) &&
                        in_list("NA|N/A|n/a|NaN|nan|NAN|NULL|null|#N/A|<NA>|.|\\N|NaT|#NULL!|", text, length, strncmp));
 }
 
 bool wk_is_gap(const char *text, size_t length) {
-    return wk_is_among("na|n/a|n.a.|null|none|nil|missing|-|--|---|?|..|\u2013|\u2014|", text, length);
+    return length && length <= 7 && strchr("NnMm-?.\xe2", *text) &&
+           wk_is_among("na|n/a|n.a.|null|none|nil|missing|-|--|---|?|..|\u2013|\u2014|", text, length);
 }
 
 static size_t currency_length(const char *text) {
@@ -70,7 +71,8 @@ static bool only_signs(const char *text, size_t length, size_t *signs) {
 }
 
 static bool is_month(const char *text, size_t length) {
-    return wk_is_among("jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec|january|february|march|april|june|july|"
+    return length >= 3 &&
+           wk_is_among("jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec|january|february|march|april|june|july|"
                        "august|september|october|november|december|",
                        text, length);
 }
@@ -83,11 +85,12 @@ static bool looks_like_date(const char *text) {
             shape[length++] = run <= 2 ? '9' : run == 4 ? 'Y' : '#';
         } else if (is_letter(*text)) {
             while (is_letter(text[run])) run++;
-            if (!wk_is_among("st|nd|rd|th|", text, run)) shape[length++] = is_month(text, run) ? 'M' : 'a';
+            if (run != 2 || !wk_is_among("st|nd|rd|th|", text, run)) shape[length++] = is_month(text, run) ? 'M' : 'a';
         } else {
             shape[length++] = *text, run = 1;
         }
     }
+    if (!strchr("Y9M", *shape) && !strchr(shape, 'M')) return false;
     static const char *const starts[] = {"Y-9-9", "Y/9/9", "Y.9.9", "9/9/Y", "9/9/9", "9.9.Y", "9-9-Y", "9:9:9"};
     for (size_t i = 0; i < WK_COUNT(starts); i++)
         if (!strncmp(shape, starts[i], strlen(starts[i]))) return true;
@@ -98,7 +101,8 @@ static bool looks_like_date(const char *text) {
 wk_look wk_look_of(const char *text) {
     const size_t length = strnlen(text, LONGEST_LOOK + 1);
     if (length > LONGEST_LOOK) return WK_LOOK_WORD;
-    if (*text == '#' && wk_is_among("#DIV/0!|#VALUE!|#REF!|#NAME?|#NUM!|#SPILL!|#CALC!|#ERROR!|", text, length))
+    if (*text == '#' &&
+        wk_is_among("#DIV/0!|#VALUE!|#REF!|#NAME?|#NUM!|#SPILL!|#CALC!|#ERROR!|#UNCALCULATED!|", text, length))
         return WK_LOOK_ERROR;
     size_t begin, end, signs = 0;
     wk_look_digits(text, &begin, &end);
