@@ -193,7 +193,8 @@ static wilks_status describe(wk_inquiry *inquiry, wilks_error *error) {
     wk_report_number(report, "bic", "BIC", wk_fit_bic(fit));
     wk_report_gaps(fit, report);
     WK_TRY(add_extras(inquiry, &estimates, error));
-    return inquiry->options.plots ? wk_fit_plots(inquiry->ctx, fit, inquiry->options.level, report, error) : WILKS_OK;
+    return inquiry->options.plots && fit->frame ? wk_fit_plots(inquiry->ctx, fit, inquiry->options.level, report, error)
+                                                : WILKS_OK;
 }
 
 static wilks_status answer(wk_inquiry *inquiry, wilks_error *error) {

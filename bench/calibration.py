@@ -1,7 +1,7 @@
 """Checks by simulation that 95% intervals cover, and 5% tests reject, at their stated rates.
 
 Each scenario draws many data sets into one file, and `wilks --by` fits them all.
-Usage: python bench/coverage.py [--samples N] [--wilks PATH] [NAME...]
+Usage: python bench/calibration.py [--samples N] [--wilks PATH] [NAME...]
 """
 
 import argparse
