@@ -31,6 +31,8 @@ static wk_node times(wk_graph *g, wk_node a, wk_node b) {
     return join(g, uniform, join(g, x.varying, y.varying));
 }
 
+wk_node wk_graph_chain(wk_graph *graph, wk_node a, wk_node b) { return times(graph, a, b); }
+
 static wk_node plus(wk_graph *g, wk_node a, wk_node b) {
     const factored x = split(g, a), y = split(g, b);
     if (x.varying == y.varying) return join(g, wk_add(g, x.uniform, y.uniform), x.varying);

@@ -107,6 +107,13 @@ static const wk_definition definitions[] = {
     {"dpois", "x, lambda, log = FALSE", DENSITY("xlogy(x, lambda) - lambda - lgamma(x + 1)")},
     {"ppois", "q, lambda" TAILS,
      PROBABILITY("ifelse(q < 0, log(!lower.tail), log_pgamma(lambda, floor(q) + 1, lower.tail))")},
+    {"SSasymp", "input, Asym, R0, lrc", "Asym + (R0 - Asym) * exp(-exp(lrc) * input)"},
+    {"SSbiexp", "input, A1, lrc1, A2, lrc2", "A1 * exp(-exp(lrc1) * input) + A2 * exp(-exp(lrc2) * input)"},
+    {"SSfpl", "input, A, B, xmid, scal", "A + (B - A) * plogis((input - xmid) / scal)"},
+    {"SSgompertz", "x, Asym, b2, b3", "Asym * exp(-b2 * b3^x)"},
+    {"SSlogis", "input, Asym, xmid, scal", "Asym * plogis((input - xmid) / scal)"},
+    {"SSmicmen", "input, Vm, K", "Vm * input / (K + input)"},
+    {"SSweibull", "x, Asym, Drop, lrc, pwr", "Asym - Drop * exp(-exp(lrc) * x^pwr)"},
     {"dbinom", "x, size, prob, log = FALSE", DENSITY("lchoose(size, x) + xlogy(x, prob) + xlogy(size - x, 1 - prob)")},
 };
 

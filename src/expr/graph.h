@@ -161,6 +161,9 @@ wilks_status wk_graph_parse(wk_graph *graph, const char *text, const char *const
 wilks_status wk_expr_number(const wk_expr *expr, double *out, wilks_error *error);
 bool wk_graph_has_function(const char *name);
 
+/* A WK_OP_CHAIN product with the factors that use no column outermost, where a tape applies them once to a sum. */
+wk_node wk_graph_chain(wk_graph *graph, wk_node a, wk_node b);
+
 /* Derivatives in inputs, which may be columns. A step function's is 0. The Hessian is its lower triangle, row by row:
  * entry (i, j) is at i (i + 1) / 2 + j. */
 wk_node wk_graph_derivative(wk_graph *graph, wk_node f, wk_node input);

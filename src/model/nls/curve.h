@@ -1,0 +1,57 @@
+/* A written mean curve under Gaussian errors, as a likelihood. */
+#ifndef WK_MODEL_NLS_CURVE_H
+#define WK_MODEL_NLS_CURVE_H
+
+#include "expr/tape.h"
+#include "frame/frame.h"
+#include "infer/model.h"
+
+enum { WK_NLS_MAX_PARAMETERS = 200 };
+
+/* The graph's columns are the frame's numbers; the response is the last. */
+typedef struct wk_curve {
+    wk_likelihood likelihood;
+    wk_frame *frame;
+    wk_graph graph;
+    const char *const *names;
+    const double *given; /* starting values; NaN where there is none */
+    wk_node mean, response;
+    const bool *linear; /* a set of parameters in which the mean is jointly linear */
+
+    /* Each sums the squared residuals, the score, and the lower triangle of one kind of information. */
+    const wk_tape *expected, *observed, *products;
+    const wk_tape *view; /* stores the mean and its gradient */
+
+    double magnitude;   /* a bound on the weighted sum of the squared responses */
+    double log_weights; /* the sum over observations of the logarithm of the prior weight */
+    size_t rival_minima;
+} wk_curve;
+
+/* Fills in a zeroed curve, which wk_curve_free() must then release whatever the status. */
+wilks_status wk_curve_build(const wilks_context *ctx, wk_arena *arena, const wk_rebuild *request,
+                            const wilks_table *table, wk_curve *curve, wilks_error *error);
+void wk_curve_free(void *curve);
+
+/* Completes the likelihood of a curve that has its frame and tapes. */
+wilks_status wk_curve_ready(const wilks_context *ctx, wk_curve *curve, wilks_error *error);
+
+/* Some or all of the rows, held in memory so that an evaluation costs no more than its arithmetic. It is a likelihood
+ * with the expected information alone, for one thread. */
+typedef struct wk_curve_sample {
+    wk_likelihood likelihood;
+    const wk_curve *curve;
+    size_t count;
+    const double **columns, *weight;
+    double magnitude;
+    void *scratch;
+    double *sums;
+} wk_curve_sample;
+
+/* About `wanted` rows spread over the table, or all if there are no more. */
+wilks_status wk_curve_sample_new(const wilks_context *ctx, wk_arena *arena, const wk_curve *curve, size_t wanted,
+                                 wk_curve_sample *out, wilks_error *error);
+
+/* The mean, and then its derivative in each parameter, at each row. NULL when out of memory. */
+double *const *wk_curve_gradients(const wk_curve *curve, const double *theta, const wk_rows *rows, wk_arena *arena);
+
+#endif

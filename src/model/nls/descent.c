@@ -1,0 +1,176 @@
+/* Parameters in which the curve is linear are solved for at every trial point, and go undamped in the step: that is
+ * Kaufman's (1975) form of variable projection (Golub and Pereyra 1973), and it straightens the narrow valleys in which
+ * an amplitude trades off against a rate. The others are damped with More's (1978) scaling, so units do not matter. */
+#include "model/nls/descent.h"
+
+#include <string.h>
+
+#define SINGULAR 1e-14 /* a pivot; inference draws the line in the same place */
+
+wk_curve_point wk_curve_point_new(wk_arena *arena, const wk_likelihood *lik) {
+    wk_curve_point point = {.theta = wk_new(arena, double, lik->size), .at = wk_evaluation_new(arena, lik)};
+    point.at.value = -INFINITY;
+    return point;
+}
+
+void wk_curve_point_copy(wk_curve_point *to, const wk_curve_point *from) {
+    const wk_curve_point room = *to;
+    const size_t bytes = from->at.information.size * sizeof(double);
+    *to = *from;
+    to->theta = memcpy(room.theta, from->theta, bytes);
+    to->at.score = memcpy(room.at.score, from->at.score, bytes);
+    to->at.information = room.at.information;
+    wk_matrix_copy(&to->at.information, &from->at.information);
+}
+
+wk_descent wk_descent_new(const wilks_context *ctx, wk_arena *arena, const wk_likelihood *lik, const bool *linear) {
+    const size_t p = lik->size;
+    return (wk_descent){.ctx = ctx,
+                        .lik = lik,
+                        .linear = linear,
+                        .held = SIZE_MAX,
+                        .max_iterations = 500,
+                        .tolerance = 1e-14,
+                        .trial = wk_curve_point_new(arena, lik),
+                        .system = wk_matrix_new(arena, p, 0),
+                        .factor = wk_cholesky_new(arena, p, 0),
+                        .step = wk_new(arena, double, p),
+                        .damping = wk_new(arena, double, p)};
+}
+
+static bool is_linear(const wk_descent *self, size_t j) { return self->linear && self->linear[j] && j != self->held; }
+
+static wilks_status evaluate(const wk_descent *self, wk_curve_point *point, wilks_error *error) {
+    const size_t p = self->lik->size;
+    WK_TRY(wk_evaluate(self->ctx, self->lik, point->theta, WK_WANT_SCORE | WK_WANT_EXPECTED, &point->at, error));
+    for (size_t j = 0; j < p && isfinite(point->at.value); j++)
+        if (!isfinite(point->theta[j] + point->at.score[j] + point->at.information.rect[j * p + j]))
+            point->at.value = -INFINITY;
+    return WILKS_OK;
+}
+
+/* Sets the step, and the gain in value that it promises. An infinite `ridge` moves only the linear parameters. */
+static wilks_status solve(wk_descent *self, const wk_evaluation *at, double ridge, double *gain, wilks_error *error) {
+    const size_t p = self->lik->size;
+    double *a = memcpy(self->system.rect, at->information.rect, p * p * sizeof *a);
+    for (size_t j = 0; j < p; j++) {
+        self->step[j] = at->score[j];
+        if (is_linear(self, j)) continue;
+        if (j != self->held && isfinite(ridge)) {
+            a[j * p + j] += ridge * self->damping[j];
+            continue;
+        }
+        for (size_t k = 0; k < p; k++) a[j * p + k] = a[k * p + j] = 0;
+        self->step[j] = 0;
+    }
+    WK_TRY(wk_cholesky_factor(self->ctx, &self->system, 0, SINGULAR, &self->factor, error));
+    wk_cholesky_solve(&self->factor, self->step);
+    *gain = 0;
+    for (size_t j = 0; j < p; j++) {
+        const double restraint = isfinite(ridge) && !is_linear(self, j) ? ridge * self->damping[j] * self->step[j] : 0;
+        *gain += self->step[j] * (at->score[j] + restraint) / 2;
+    }
+    return WILKS_OK;
+}
+
+static void advance(const wk_descent *self, const double *from, double *to) {
+    for (size_t j = 0; j < self->lik->size; j++) to[j] = from[j] + self->step[j];
+}
+
+static bool clear_linear(const wk_descent *self, double *theta) {
+    bool changed = false;
+    for (size_t j = 0; j < self->lik->size; j++)
+        if (is_linear(self, j) && theta[j] != 0) theta[j] = 0, changed = true;
+    return changed;
+}
+
+wilks_status wk_descent_glimpse(wk_descent *self, wk_curve_point *point, wilks_error *error) {
+    double gain;
+    clear_linear(self, point->theta);
+    WK_TRY(evaluate(self, point, error));
+    if (!isfinite(point->at.value)) return WILKS_OK;
+    WK_TRY(solve(self, &point->at, INFINITY, &gain, error));
+    advance(self, point->theta, point->theta);
+    point->at.value = isfinite(gain) ? point->at.value + gain : -INFINITY;
+    return WILKS_OK;
+}
+
+/* Evaluates the point, with its linear parameters solved for unless that would gain less than `little`. Where the value
+ * is below `hopeless`, a correction to them would cancel, so they start again from 0. */
+static wilks_status project(wk_descent *self, wk_curve_point *point, double little, double hopeless,
+                            wilks_error *error) {
+    WK_TRY(evaluate(self, point, error));
+    if (!(point->at.value > hopeless) && clear_linear(self, point->theta)) WK_TRY(evaluate(self, point, error));
+    for (int round = 0; self->linear && round < 3 && isfinite(point->at.value); round++) {
+        double gain;
+        WK_TRY(solve(self, &point->at, INFINITY, &gain, error));
+        if (!(gain > fmax(little, point->at.noise))) break;
+        advance(self, point->theta, point->theta);
+        WK_TRY(evaluate(self, point, error));
+    }
+    return WILKS_OK;
+}
+
+static wilks_status judge(wk_descent *self, wk_curve_point *point, wilks_error *error) {
+    double gain;
+    point->stationary = false;
+    point->rank = 0;
+    if (!isfinite(point->at.value)) return WILKS_OK;
+    WK_TRY(solve(self, &point->at, 0, &gain, error));
+    point->rank = self->factor.rank;
+    point->stationary = gain <= fmax(self->tolerance * fabs(point->at.value), 4 * point->at.noise);
+    return WILKS_OK;
+}
+
+wilks_status wk_descent_assess(wk_descent *self, wk_curve_point *point, wilks_error *error) {
+    WK_TRY(evaluate(self, point, error));
+    return judge(self, point, error);
+}
+
+/* Tries ever more damped steps until one gains. `*gained` is 0 if none does. */
+static wilks_status take_step(wk_descent *self, wk_curve_point *point, double *ridge, double *gained,
+                              wilks_error *error) {
+    *gained = 0;
+    for (int attempt = 0; attempt < 16; attempt++) {
+        double promised;
+        WK_TRY(solve(self, &point->at, *ridge, &promised, error));
+        if (!(promised > point->at.noise / 8)) return WILKS_OK;
+        advance(self, point->theta, self->trial.theta);
+        WK_TRY(project(self, &self->trial, promised / 100, 1e12 * (point->at.value - point->at.noise), error));
+        const double gain = self->trial.at.value - point->at.value;
+        if (gain > 1e-4 * promised) {
+            *ridge = fmax(1e-17, *ridge * (gain > 0.75 * promised   ? 0.1
+                                           : gain > 0.5 * promised  ? 0.5
+                                           : gain > 0.25 * promised ? 1
+                                                                    : 3));
+            *gained = gain;
+            self->trial.iterations = point->iterations + 1;
+            wk_curve_point_copy(point, &self->trial);
+            return WILKS_OK;
+        }
+        *ridge *= 4 << attempt;
+    }
+    return WILKS_OK;
+}
+
+wilks_status wk_descent_run(wk_descent *self, wk_curve_point *point, wilks_error *error) {
+    const size_t p = self->lik->size;
+    memset(self->damping, 0, p * sizeof *self->damping);
+    point->iterations = 0;
+    WK_TRY(project(self, point, 0, -INFINITY, error));
+    WK_TRY(judge(self, point, error));
+    double ridge = 1e-3, gained;
+    for (size_t crawls = 0;
+         isfinite(point->at.value) && !point->stationary && point->iterations < self->max_iterations && crawls < 8;) {
+        /* The scaling remembers where a parameter mattered more, which keeps it from being thrown to where it does not.
+         */
+        for (size_t j = 0; j < p; j++)
+            self->damping[j] = fmax(self->damping[j] / 2, point->at.information.rect[j * p + j]);
+        WK_TRY(wk_progress(self->ctx, NULL, 0, 0, error));
+        WK_TRY(take_step(self, point, &ridge, &gained, error));
+        WK_TRY(judge(self, point, error));
+        if (gained == 0) break;
+        crawls = gained < self->tolerance * fabs(point->at.value) ? crawls + 1 : 0;
+    }
+    return WILKS_OK;
+}

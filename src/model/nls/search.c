@@ -1,0 +1,139 @@
+/* A search from many starting values. The draws are seeded, so a fit always gives the same answer. */
+#include "model/nls/starts.h"
+#include "numeric/random.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { DESCENTS = 4, MOST_ROUNDS = 24 }; /* descents in a round, from its best draws */
+
+void wk_curve_draw(const wk_guess *guesses, size_t size, size_t number, double *theta) {
+    wk_random random = wk_random_stream(1, number);
+    const double scatter = number ? 1 + (double)(number % 3) * 0.75 : 0; /* of the logarithm */
+    for (size_t j = 0; j < size; j++) {
+        const wk_guess *guess = &guesses[j];
+        const double kind = number ? wk_random_uniform(&random) : 0, place = number ? wk_random_uniform(&random) : 0.5;
+        const double factor = exp(scatter * wk_random_normal(&random)), range = guess->greatest - guess->least;
+        if (!guess->located)
+            theta[j] = (kind < 0.75 ? 1 : -1) * guess->scale * factor;
+        else if (kind < 0.8)
+            theta[j] = guess->least + place * range;
+        else
+            theta[j] = place < 0.5 ? guess->least - factor * range / 2 : guess->greatest + factor * range / 2;
+    }
+}
+
+typedef struct candidate {
+    double value;
+    size_t number;
+} candidate;
+
+static int best_first(const void *a, const void *b) {
+    const candidate *x = a, *y = b;
+    return x->value != y->value ? (x->value < y->value) - (x->value > y->value)
+                                : (x->number > y->number) - (x->number < y->number);
+}
+
+typedef struct search {
+    wk_descent *descent;
+    const wk_guess *guesses;
+    const double *given;
+    wk_curve_point *best, point;
+    candidate *candidates;
+    size_t draws;         /* in a round */
+    size_t confirmations; /* descents that ended at the best value */
+    double minima[DESCENTS * MOST_ROUNDS];
+    size_t minimum_count;
+} search;
+
+static bool is_minimum(const wk_curve_point *point) {
+    return point->stationary && point->rank == point->at.information.size;
+}
+static double tie(const wk_curve_point *best) { return 1e-7 * fabs(best->at.value) + 100 * best->at.noise; }
+
+static wilks_status glimpse(search *self, size_t number, wilks_error *error) {
+    const size_t p = self->descent->lik->size;
+    wk_curve_draw(self->guesses, p, number, self->point.theta);
+    for (size_t j = 0; self->given && j < p; j++)
+        if (!isnan(self->given[j])) self->point.theta[j] = self->given[j];
+    return wk_descent_glimpse(self->descent, &self->point, error);
+}
+
+static void record(search *self) {
+    const wk_curve_point *point = &self->point;
+    if (!isfinite(point->at.value)) return;
+    const double gain = point->at.value - self->best->at.value;
+    size_t k = 0;
+    while (k < self->minimum_count && fabs(self->minima[k] - point->at.value) > tie(point)) k++;
+    if (k == self->minimum_count && is_minimum(point)) self->minima[self->minimum_count++] = point->at.value;
+    if (gain < -tie(point)) return;
+    self->confirmations = gain > tie(point) ? 1 : self->confirmations + 1;
+    if (gain > tie(point) || (is_minimum(point) && !is_minimum(self->best))) wk_curve_point_copy(self->best, point);
+}
+
+static wilks_status run_round(search *self, size_t round, wilks_error *error) {
+    for (size_t k = 0; k < self->draws; k++) {
+        WK_TRY(glimpse(self, round * self->draws + k, error));
+        self->candidates[k] = (candidate){self->point.at.value, round * self->draws + k};
+    }
+    qsort(self->candidates, self->draws, sizeof *self->candidates, best_first);
+    /* The very best draws tend to share a basin, so later descents start from further down the list. */
+    for (size_t k = 0; k < DESCENTS; k++) {
+        WK_TRY(glimpse(self, self->candidates[k * k * self->draws / (2 * DESCENTS * DESCENTS)].number, error));
+        WK_TRY(wk_descent_run(self->descent, &self->point, error));
+        record(self);
+    }
+    return WILKS_OK;
+}
+
+/* Where the sign makes no difference, as for a width that is squared, people expect the positive one. */
+static wilks_status prefer_positive(search *self, wilks_error *error) {
+    for (size_t j = 0; j < self->descent->lik->size; j++) {
+        if (self->descent->linear[j] || !(self->best->theta[j] < 0) || (self->given && self->given[j] < 0)) continue;
+        wk_curve_point_copy(&self->point, self->best);
+        self->point.theta[j] = -self->point.theta[j];
+        WK_TRY(wk_descent_glimpse(self->descent, &self->point, error));
+        WK_TRY(wk_descent_assess(self->descent, &self->point, error));
+        if (fabs(self->point.at.value - self->best->at.value) > tie(self->best)) continue;
+        WK_TRY(wk_descent_run(self->descent, &self->point, error));
+        wk_curve_point_copy(self->best, &self->point);
+    }
+    return WILKS_OK;
+}
+
+/* Each round that turns up another minimum asks for more evidence that the best has been found. */
+static wilks_status run(search *self, size_t rounds, size_t *rivals, wilks_error *error) {
+    for (size_t round = 0; round < rounds; round++) {
+        WK_TRY(run_round(self, round, error));
+        const bool rugged = self->minimum_count > round;
+        if (self->confirmations >= (is_minimum(self->best) ? 3 : 12) && !(rugged && self->minimum_count > 1)) break;
+    }
+    if (!isfinite(self->best->at.value)) return WILKS_OK;
+    const double near =
+        4 * fabs(self->best->at.value) / self->descent->lik->observations; /* a likelihood ratio of e^2 */
+    *rivals = 0;
+    for (size_t k = 0; k < self->minimum_count; k++) {
+        const double gap = self->best->at.value - self->minima[k];
+        *rivals += gap > tie(self->best) && gap < near;
+    }
+    return prefer_positive(self, error);
+}
+
+wilks_status wk_curve_search(wk_descent *descent, const wk_guess *guesses, const double *given, wk_curve_point *best,
+                             size_t *rivals, wilks_error *error) {
+    const size_t p = descent->lik->size;
+    size_t unknown = 0;
+    for (size_t j = 0; j < p; j++) unknown += !descent->linear[j] && !(given && !isnan(given[j]));
+    wk_arena arena = {0};
+    search self = {descent,
+                   guesses,
+                   given,
+                   best,
+                   wk_curve_point_new(&arena, descent->lik),
+                   .draws = unknown ? 32 * wk_min(unknown, 8) : 1};
+    self.candidates = wk_new(&arena, candidate, self.draws);
+    const size_t rounds = !unknown ? 1 : p > 20 ? 3 : MOST_ROUNDS;
+    const wilks_status status = arena.failed ? wk_out_of_memory(error) : run(&self, rounds, rivals, error);
+    wk_arena_free(&arena);
+    return status;
+}

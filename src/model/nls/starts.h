@@ -1,0 +1,26 @@
+/* Starting values for a curve, in whatever units the data have. */
+#ifndef WK_MODEL_NLS_STARTS_H
+#define WK_MODEL_NLS_STARTS_H
+
+#include "model/nls/curve.h"
+#include "model/nls/descent.h"
+
+/* Where a parameter is likely to be. */
+typedef struct wk_guess {
+    double scale;
+    bool located; /* it is subtracted from data, so it probably lies between these */
+    double least, greatest;
+} wk_guess;
+
+wilks_status wk_curve_guess(const wilks_context *ctx, wk_arena *arena, const wk_curve_sample *sample,
+                            const wk_guess **out, wilks_error *error);
+
+/* Draw number 0 is the guesses themselves; later ones scatter about them. */
+void wk_curve_draw(const wk_guess *guesses, size_t size, size_t number, double *theta);
+
+/* Descends from the most promising of many draws, and replaces `best` with anything better. Values that are not NaN
+ * in `given` are kept in each draw; it may be NULL. `*rivals` counts the other minima that fit nearly as well. */
+wilks_status wk_curve_search(wk_descent *descent, const wk_guess *guesses, const double *given, wk_curve_point *best,
+                             size_t *rivals, wilks_error *error);
+
+#endif
