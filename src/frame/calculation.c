@@ -45,6 +45,8 @@ bool wk_plan_compares_text(const wilks_table *table, const wk_expr *expr) {
 wilks_status wk_plan_column(const wk_planner *p, const wk_expr *name, const wk_column **out) {
     const wilks_status status = wk_table_find(p->plan->frame.table, name->text, out, p->error);
     if (status) wk_expr_point(name, p->error);
+    if (!status && (*out)->doubt && !wk_column_has_values(*out))
+        return wk_fail(p->error, WILKS_ERR_DATA, "%s", (*out)->doubt);
     if (!status && (*out)->type == WK_COLUMN_UNREAD)
         return wk_fail(p->error, WILKS_ERR_DATA, "column \"%s\" was not loaded with the table", (*out)->name);
     return status;
@@ -163,6 +165,13 @@ static wilks_status compare_text(wk_planner *p, const wk_expr *expr, wk_node *ou
     enum { MOST_PAIRS = 100000000 };
     wk_graph *graph = &p->plan->graph;
     const wk_column *left = wk_plan_factor_column(p->plan->frame.table, expr->args[0]);
+    /* A stray word makes numbers into text, which must not then be compared as text with a number. */
+    for (size_t k = 0; k < expr->count; k++) {
+        const wk_column *column = wk_plan_factor_column(p->plan->frame.table, expr->args[k]);
+        const bool meant = expr->count == 2 && has_string(wk_plan_bare(expr->args[1 - k]));
+        if (column && column->doubt && !(meant && wk_column_has_values(column)))
+            return wk_fail(p->error, WILKS_ERR_DATA, "%s", column->doubt);
+    }
     if (expr->kind == WK_EXPR_CALL) {
         if (left) *out = wk_graph_unary(graph, WK_OP_IS_NA, places_among(p, left, left));
         return WILKS_OK;

@@ -8,6 +8,12 @@
 
 enum { WK_NLS_MAX_PARAMETERS = 200 };
 
+/* What a search from many starts saw beside the best minimum. */
+typedef struct wk_rivals {
+    size_t near; /* other minima that fit nearly as well */
+    bool unsure; /* there are others, and the best was reached only once */
+} wk_rivals;
+
 /* The graph's columns are the frame's numbers; the response is the last. */
 typedef struct wk_curve {
     wk_likelihood likelihood;
@@ -24,7 +30,7 @@ typedef struct wk_curve {
 
     double magnitude;   /* a bound on the weighted sum of the squared responses */
     double log_weights; /* the sum over observations of the logarithm of the prior weight */
-    size_t rival_minima;
+    wk_rivals rivals;
 } wk_curve;
 
 /* Fills in a zeroed curve, which wk_curve_free() must then release whatever the status. */

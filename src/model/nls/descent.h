@@ -17,6 +17,11 @@ typedef struct wk_curve_point {
 wk_curve_point wk_curve_point_new(wk_arena *arena, const wk_likelihood *lik);
 void wk_curve_point_copy(wk_curve_point *to, const wk_curve_point *from);
 
+/* Values closer than this to the point's are the same minimum. */
+static inline double wk_curve_tie(const wk_curve_point *point) {
+    return 1e-7 * fabs(point->at.value) + 100 * point->at.noise;
+}
+
 typedef struct wk_descent {
     const wilks_context *ctx;
     const wk_likelihood *lik; /* may be swapped for another of the same size */

@@ -18,9 +18,12 @@ static wilks_status summarize(const wilks_context *ctx, const wilks_fit *fit, wi
     wk_report_number(report, "rss", "Residual sum of squares", -2 * fit->optimum.at.value);
     wk_report_integer(report, "df_residual", "Residual df", fit->df_residual);
     wk_report_integer(report, "iterations", NULL, (double)fit->optimum.iterations);
-    if (curve->rival_minima && !fit->parent)
+    if (curve->rivals.unsure && !fit->parent)
+        wk_report_note(report, "The sum of squares has many local minima. This is the lowest found, but a lower one "
+                               "may exist; try --start.");
+    if (curve->rivals.near && !fit->parent)
         wk_report_note(report, "The sum of squares has %s nearly as low, which the standard errors do not allow for.",
-                       curve->rival_minima > 1 ? "other minima that are" : "another minimum that is");
+                       curve->rivals.near > 1 ? "other minima that are" : "another minimum that is");
     return WILKS_OK;
 }
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DESCENTS = 4, MOST_ROUNDS = 24 }; /* descents in a round, from its best draws */
+enum { DRAWS = 32, DESCENTS = 4, MOST_ROUNDS = 32 }; /* a round has DRAWS for each parameter sought */
 
 void wk_curve_draw(const wk_guess *guesses, size_t size, size_t number, double *theta) {
     wk_random random = wk_random_stream(1, number);
@@ -40,6 +40,7 @@ typedef struct search {
     const double *given;
     wk_curve_point *best, point;
     candidate *candidates;
+    const double *anchor; /* NULL, or a point from which each draw differs in only some parameters */
     size_t draws;         /* in a round */
     size_t confirmations; /* descents that ended at the best value */
     double minima[DESCENTS * MOST_ROUNDS];
@@ -49,11 +50,23 @@ typedef struct search {
 static bool is_minimum(const wk_curve_point *point) {
     return point->stationary && point->rank == point->at.information.size;
 }
-static double tie(const wk_curve_point *best) { return 1e-7 * fabs(best->at.value) + 100 * best->at.noise; }
+
+/* Moves one or two neighbouring non-linear parameters, as one peak or wave of several, and leaves the rest. */
+static void keep_most(search *self, size_t number) {
+    const size_t p = self->descent->lik->size;
+    size_t count = 0;
+    for (size_t j = 0; j < p; j++) count += !self->descent->linear[j];
+    for (size_t j = 0, place = 0; j < p; j++) {
+        if (self->descent->linear[j]) continue;
+        const size_t past = (place++ + count - number / 2 % count) % count;
+        if (past > number % 2) self->point.theta[j] = self->anchor[j];
+    }
+}
 
 static wilks_status glimpse(search *self, size_t number, wilks_error *error) {
     const size_t p = self->descent->lik->size;
     wk_curve_draw(self->guesses, p, number, self->point.theta);
+    if (self->anchor) keep_most(self, number);
     for (size_t j = 0; self->given && j < p; j++)
         if (!isnan(self->given[j])) self->point.theta[j] = self->given[j];
     return wk_descent_glimpse(self->descent, &self->point, error);
@@ -64,11 +77,12 @@ static void record(search *self) {
     if (!isfinite(point->at.value)) return;
     const double gain = point->at.value - self->best->at.value;
     size_t k = 0;
-    while (k < self->minimum_count && fabs(self->minima[k] - point->at.value) > tie(point)) k++;
+    while (k < self->minimum_count && fabs(self->minima[k] - point->at.value) > wk_curve_tie(point)) k++;
     if (k == self->minimum_count && is_minimum(point)) self->minima[self->minimum_count++] = point->at.value;
-    if (gain < -tie(point)) return;
-    self->confirmations = gain > tie(point) ? 1 : self->confirmations + 1;
-    if (gain > tie(point) || (is_minimum(point) && !is_minimum(self->best))) wk_curve_point_copy(self->best, point);
+    if (gain < -wk_curve_tie(point)) return;
+    self->confirmations = gain > wk_curve_tie(point) ? 1 : self->confirmations + !self->anchor;
+    if (gain > wk_curve_tie(point) || (is_minimum(point) && !is_minimum(self->best)))
+        wk_curve_point_copy(self->best, point);
 }
 
 static wilks_status run_round(search *self, size_t round, wilks_error *error) {
@@ -86,41 +100,28 @@ static wilks_status run_round(search *self, size_t round, wilks_error *error) {
     return WILKS_OK;
 }
 
-/* Where the sign makes no difference, as for a width that is squared, people expect the positive one. */
-static wilks_status prefer_positive(search *self, wilks_error *error) {
-    for (size_t j = 0; j < self->descent->lik->size; j++) {
-        if (self->descent->linear[j] || !(self->best->theta[j] < 0) || (self->given && self->given[j] < 0)) continue;
-        wk_curve_point_copy(&self->point, self->best);
-        self->point.theta[j] = -self->point.theta[j];
-        WK_TRY(wk_descent_glimpse(self->descent, &self->point, error));
-        WK_TRY(wk_descent_assess(self->descent, &self->point, error));
-        if (fabs(self->point.at.value - self->best->at.value) > tie(self->best)) continue;
-        WK_TRY(wk_descent_run(self->descent, &self->point, error));
-        wk_curve_point_copy(self->best, &self->point);
-    }
-    return WILKS_OK;
-}
-
 /* Each round that turns up another minimum asks for more evidence that the best has been found. */
-static wilks_status run(search *self, size_t rounds, size_t *rivals, wilks_error *error) {
+static wilks_status run(search *self, size_t rounds, double *anchor, wk_rivals *rivals, wilks_error *error) {
     for (size_t round = 0; round < rounds; round++) {
+        const bool hops = round % 2 && self->draws > DRAWS && self->minimum_count > 1;
+        self->anchor = hops ? memcpy(anchor, self->best->theta, self->descent->lik->size * sizeof *anchor) : NULL;
         WK_TRY(run_round(self, round, error));
-        const bool rugged = self->minimum_count > round;
-        if (self->confirmations >= (is_minimum(self->best) ? 3 : 12) && !(rugged && self->minimum_count > 1)) break;
+        const bool rugged = self->minimum_count > 1 && 2 * self->minimum_count > round;
+        if (self->confirmations >= (is_minimum(self->best) ? 3 : 12) && !rugged) break;
     }
     if (!isfinite(self->best->at.value)) return WILKS_OK;
     const double near =
         4 * fabs(self->best->at.value) / self->descent->lik->observations; /* a likelihood ratio of e^2 */
-    *rivals = 0;
+    *rivals = (wk_rivals){.unsure = self->minimum_count > 1 && self->confirmations < 2};
     for (size_t k = 0; k < self->minimum_count; k++) {
         const double gap = self->best->at.value - self->minima[k];
-        *rivals += gap > tie(self->best) && gap < near;
+        rivals->near += gap > wk_curve_tie(self->best) && gap < near;
     }
-    return prefer_positive(self, error);
+    return WILKS_OK;
 }
 
 wilks_status wk_curve_search(wk_descent *descent, const wk_guess *guesses, const double *given, wk_curve_point *best,
-                             size_t *rivals, wilks_error *error) {
+                             wk_rivals *rivals, wilks_error *error) {
     const size_t p = descent->lik->size;
     size_t unknown = 0;
     for (size_t j = 0; j < p; j++) unknown += !descent->linear[j] && !(given && !isnan(given[j]));
@@ -130,10 +131,11 @@ wilks_status wk_curve_search(wk_descent *descent, const wk_guess *guesses, const
                    given,
                    best,
                    wk_curve_point_new(&arena, descent->lik),
-                   .draws = unknown ? 32 * wk_min(unknown, 8) : 1};
+                   .draws = unknown ? DRAWS * wk_min(unknown, 8) : 1};
     self.candidates = wk_new(&arena, candidate, self.draws);
+    double *anchor = wk_new(&arena, double, p);
     const size_t rounds = !unknown ? 1 : p > 20 ? 3 : MOST_ROUNDS;
-    const wilks_status status = arena.failed ? wk_out_of_memory(error) : run(&self, rounds, rivals, error);
+    const wilks_status status = arena.failed ? wk_out_of_memory(error) : run(&self, rounds, anchor, rivals, error);
     wk_arena_free(&arena);
     return status;
 }

@@ -94,10 +94,45 @@ static wilks_status search(solver *self, const double *given, wilks_error *error
     self->descent.max_iterations = wk_min(settings.max_iterations, 100);
     self->descent.tolerance = 1e-9;
     const wilks_status status =
-        wk_curve_search(&self->descent, self->guesses, given, &self->best, &self->curve->rival_minima, error);
+        wk_curve_search(&self->descent, self->guesses, given, &self->best, &self->curve->rivals, error);
     self->descent = settings;
     return status || !isfinite(self->best.at.value) || self->fit->options.max_iterations ? status
                                                                                          : descend(self, error);
+}
+
+/* Takes the probe's theta, with its linear parameters solved for, if it fits as well as the best. */
+static wilks_status adopt_twin(solver *self, wilks_error *error) {
+    WK_TRY(wk_descent_glimpse(&self->descent, &self->probe, error));
+    WK_TRY(wk_descent_assess(&self->descent, &self->probe, error));
+    const double tie = wk_curve_tie(&self->best);
+    if (!(fabs(self->probe.at.value - self->best.at.value) <= tie + 1e-16 * self->sample.magnitude)) return WILKS_OK;
+    WK_TRY(wk_descent_run(&self->descent, &self->probe, error));
+    self->probe.iterations = self->best.iterations;
+    if (self->probe.at.value >= self->best.at.value - tie && is_minimum(self, &self->probe))
+        wk_curve_point_copy(&self->best, &self->probe);
+    return WILKS_OK;
+}
+
+/* The sign of a width that is squared makes no difference, nor does the order of the rates in a sum of exponentials.
+ * Follow the starting values in both; without them, be positive and ascending. */
+static wilks_status choose_among_twins(solver *self, wilks_error *error) {
+    enum { MOST_ORDERED = 30 };
+    const double *given = self->curve->given, *theta = self->best.theta;
+    for (size_t j = 0; j < self->size; j++) {
+        if (self->curve->linear[j] || (theta[j] < 0) == (given[j] < 0)) continue;
+        wk_curve_point_copy(&self->probe, &self->best);
+        self->probe.theta[j] = -theta[j];
+        WK_TRY(adopt_twin(self, error));
+    }
+    for (size_t j = 0; j < self->size && self->size <= MOST_ORDERED; j++)
+        for (size_t k = j + 1; k < self->size; k++) {
+            if (self->curve->linear[j] || self->curve->linear[k] || (theta[j] > theta[k]) == (given[j] > given[k]))
+                continue;
+            wk_curve_point_copy(&self->probe, &self->best);
+            self->probe.theta[j] = theta[k], self->probe.theta[k] = theta[j];
+            WK_TRY(adopt_twin(self, error));
+        }
+    return WILKS_OK;
 }
 
 /* The user's start is followed to the minimum that it leads to. Only if it leads to none are others tried. */
@@ -114,8 +149,9 @@ static wilks_status solve_sample(solver *self, wilks_error *error) {
     self->best.stationary = false;
     self->descent.lik = &self->sample.likelihood;
     WK_TRY(complete ? descend(self, error) : search(self, curve->given, error));
-    if (is_minimum(self, &self->best) || !any || self->fit->options.max_iterations) return WILKS_OK;
-    return search(self, NULL, error);
+    if (self->fit->options.max_iterations) return WILKS_OK;
+    if (any && !is_minimum(self, &self->best)) WK_TRY(search(self, NULL, error));
+    return is_minimum(self, &self->best) ? choose_among_twins(self, error) : WILKS_OK;
 }
 
 /* From a sample's minimum a few plain Gauss-Newton steps, one pass each, nearly always finish the job. */
@@ -218,7 +254,7 @@ static wilks_status run(solver *self, wilks_error *error) {
         if (sample_is_all(self)) break;
         if (!attempt && !limit && !(self->best.stationary && self->best.rank == self->size)) continue;
         bool done = false;
-        self->curve->rival_minima = 0; /* more rows tell them apart */
+        self->curve->rivals.near = 0; /* more rows tell them apart */
         if (!limit) WK_TRY(finish_quickly(self, &done, error));
         if (done) return WILKS_OK;
         self->descent.lik = all_rows(self);

@@ -19,8 +19,8 @@ wilks_status wk_curve_guess(const wilks_context *ctx, wk_arena *arena, const wk_
 void wk_curve_draw(const wk_guess *guesses, size_t size, size_t number, double *theta);
 
 /* Descends from the most promising of many draws, and replaces `best` with anything better. Values that are not NaN
- * in `given` are kept in each draw; it may be NULL. `*rivals` counts the other minima that fit nearly as well. */
+ * in `given` are kept in each draw; it may be NULL.  */
 wilks_status wk_curve_search(wk_descent *descent, const wk_guess *guesses, const double *given, wk_curve_point *best,
-                             size_t *rivals, wilks_error *error);
+                             wk_rivals *rivals, wilks_error *error);
 
 #endif
