@@ -161,11 +161,11 @@ def _common_length(columns: dict[str, Any]) -> int:
 
 
 def _is_arrow(values: Any) -> bool:
-    if hasattr(values, "flags") and not hasattr(values, "array"):
-        return False  # NumPy's
+    if not (hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__")):
+        return False
     if _is(values, "pandas", "Series"):
-        return _is(values.array, "pandas.arrays", "ArrowExtensionArray")
-    return hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__")
+        return str(getattr(values.dtype, "storage", "")).startswith("pyarrow")
+    return True
 
 
 def _to_arrow(columns: dict[str, Any]) -> object:
@@ -196,13 +196,14 @@ def _unwrap(given: Any) -> tuple[Any, Any, list[str] | None]:
         return given.data, np.array(np.ma.getmaskarray(given)), None
     if isinstance(given, list | tuple):
         return np.array(given, dtype=object), None, None
+    if isinstance(getattr(given, "dtype", None), np.dtype):
+        return np.asarray(getattr(given, "values", given)), None, None
     values = given.array if _is(given, "pandas", "Series") or _is(given, "pandas", "Index") else given
     if _is(values, "pandas", "Categorical"):
         return values.codes, None, [_level(level) for level in values.categories.tolist()]
-    if _is(values, "pandas.api.extensions", "ExtensionArray") and values.dtype.kind in "fiub":
-        if not isinstance(getattr(given, "dtype", None), np.dtype):
-            return values.to_numpy(values.dtype.numpy_dtype, na_value=0), np.array(values.isna()), None
-    elif getattr(getattr(values, "dtype", None), "kind", "") == "M":
+    if any(_is(values, "pandas.arrays", name) for name in ("IntegerArray", "FloatingArray", "BooleanArray")):
+        return values.to_numpy(values.dtype.numpy_dtype, na_value=0), np.array(values.isna()), None
+    if _is(values, "pandas.arrays", "DatetimeArray"):
         return np.empty(len(values), "M8[s]"), None, None  # with a time zone, NumPy would make objects of them
     return np.asarray(values), None, None
 
