@@ -11,7 +11,7 @@ typedef struct wilks_sprt_options {
     bool calibrate;              /* move Wald's limits until the true error rates are those asked for */
     const double *lower, *upper; /* limits on the log ratio to use in place of Wald's */
     wilks_texts at;              /* parameter values for the operating characteristic; none: a range of them */
-    uint64_t seed;               /* used only if the design has to be simulated; 0: 1 */
+    uint64_t seed;               /* used only if the design has to be simulated */
     bool plots;
 } wilks_sprt_options;
 

@@ -1,0 +1,141 @@
+/* A sequential test in progress. */
+#include "base/plot.h"
+#include "design/sequential/sequential.h"
+#include "table/table.h"
+
+#include <stdlib.h>
+
+enum { PATH_POINTS = 1024, LISTED_PATH = 200 };
+
+struct wilks_sprt {
+    wilks_context ctx; /* a copy, since the caller's need not last */
+    wk_sequential design;
+    wilks_sprt_state state;
+    double lost; /* by rounding, from the log ratio */
+    bool truncated, plots;
+
+    /* The log ratio after every `stride` observations; the stride doubles when the array fills. */
+    double path[PATH_POINTS];
+    size_t stride;
+};
+
+wilks_status wilks_sprt_new(const wilks_context *ctx, const char *model, const wilks_sprt_options *options,
+                            wilks_sprt **out, wilks_error *error) {
+    const wilks_sprt_options chosen = options ? *options : (wilks_sprt_options){0};
+    *out = NULL;
+    wilks_sprt *test = calloc(1, sizeof *test);
+    if (!test) return wk_out_of_memory(error);
+    test->ctx = ctx ? *ctx : wk_context_serial(NULL);
+    const wilks_status status = wk_sequential_open(&test->ctx, model, &chosen, &test->design, error);
+    if (status) {
+        wilks_sprt_free(test);
+        return status;
+    }
+    test->ctx = wk_context_serial(ctx);
+    test->state.lower = test->design.limits.lower, test->state.upper = test->design.limits.upper;
+    test->stride = 1, test->plots = chosen.plots;
+    *out = test;
+    return WILKS_OK;
+}
+
+void wilks_sprt_free(wilks_sprt *test) {
+    if (!test) return;
+    wk_contrast_close(&test->design.contrast);
+    free(test);
+}
+
+static void record(wilks_sprt *test) {
+    if (test->state.n == PATH_POINTS * test->stride) {
+        for (size_t i = 0; i < PATH_POINTS / 2; i++) test->path[i] = test->path[2 * i];
+        test->stride *= 2;
+    }
+    if (test->state.n % test->stride == 0) test->path[test->state.n / test->stride] = test->state.log_ratio;
+}
+
+wilks_status wilks_sprt_add(wilks_sprt *test, double x, wilks_error *error) {
+    wilks_sprt_state *state = &test->state;
+    if (state->decision) return WILKS_OK;
+    if (isnan(x)) {
+        state->dropped++;
+        return WILKS_OK;
+    }
+    double step = NAN;
+    if (isfinite(x)) wk_contrast_log_ratios(&test->design.contrast, 1, &x, &step);
+    if (isnan(step))
+        return wk_fail(error, WILKS_ERR_DATA,
+                       "observation %zu of \"%s\" is %s, which cannot occur under either hypothesis",
+                       state->n + state->dropped + 1, wk_sprt_response(test), wk_numeral_of(x, 0).text);
+    const double before = state->log_ratio;
+    step += test->lost;
+    state->log_ratio += step;
+    test->lost = isfinite(step) ? step - (state->log_ratio - before) : 0;
+    state->n++;
+    record(test);
+    if (state->log_ratio >= state->upper - WK_LIMIT_SLACK)
+        state->decision = WILKS_DECISION_ALTERNATIVE;
+    else if (state->log_ratio <= state->lower + WK_LIMIT_SLACK)
+        state->decision = WILKS_DECISION_NULL;
+    else if ((test->truncated = state->n == test->design.limits.max_n))
+        state->decision = state->log_ratio > WK_LIMIT_SLACK ? WILKS_DECISION_ALTERNATIVE : WILKS_DECISION_NULL;
+    return WILKS_OK;
+}
+
+wilks_sprt_state wilks_sprt_current(const wilks_sprt *test) { return test->state; }
+
+const char *wilks_decision_name(wilks_decision decision) {
+    return decision == WILKS_DECISION_NULL          ? "null"
+           : decision == WILKS_DECISION_ALTERNATIVE ? "alternative"
+                                                    : "continue";
+}
+
+const char *wk_sprt_response(const wilks_sprt *test) { return test->design.contrast.subject.model->columns[0]; }
+
+wilks_status wk_sprt_add_table(wilks_sprt *test, const wilks_table *table, size_t *unused, wilks_error *error) {
+    wk_arena arena = {0};
+    double *x;
+    wilks_status status = wk_read_observations(&arena, table, wk_sprt_response(test), &x, error);
+    size_t row = 0;
+    while (!status && row < table->rows && !test->state.decision) status = wilks_sprt_add(test, x[row++], error);
+    *unused = table->rows - row;
+    wk_arena_free(&arena);
+    return status;
+}
+
+static void plot_path(const wilks_sprt *test, wilks_report *report) {
+    double n[PATH_POINTS + 1], ratio[PATH_POINTS + 1];
+    size_t count = 0;
+    for (; count * test->stride < test->state.n; count++)
+        n[count] = (double)(count * test->stride), ratio[count] = test->path[count];
+    n[count] = (double)test->state.n, ratio[count] = test->state.log_ratio;
+    wk_plot *plot =
+        wk_report_plot(report, "path", "The log ratio between its limits", "Observations", "Log likelihood ratio");
+    wk_plot_line(plot, NULL, n, ratio, count + 1);
+    wk_plot_horizontal(plot, "Accept the alternative", test->state.upper);
+    wk_plot_horizontal(plot, "Accept the null", test->state.lower);
+}
+
+wilks_status wilks_sprt_report(const wilks_sprt *test, wilks_report **out, wilks_error *error) {
+    const wilks_sprt_state *state = &test->state;
+    const wk_contrast *c = &test->design.contrast;
+    wilks_report *report = wk_report_new();
+    wk_report_title(report, "Sequential test of %s against %s", c->null_text, c->alt_text);
+    const char *plural = state->n == 1 ? "" : "s";
+    if (state->decision)
+        wk_report_sentence(report, "Accept %s, after %zu observation%s.",
+                           state->decision == WILKS_DECISION_NULL ? c->null_text : c->alt_text, state->n, plural);
+    else
+        wk_report_sentence(report, "No decision after %zu observation%s; more are needed.", state->n, plural);
+    wk_report_text(report, "decision", "Decision", wilks_decision_name(state->decision));
+    wk_report_integer(report, "n", "n", (double)state->n);
+    wk_report_integer(report, "dropped", NULL, (double)state->dropped);
+    wk_report_number(report, "log_ratio", "Log likelihood ratio", state->log_ratio);
+    wk_sequential_report(&test->design, report);
+    wk_report_boolean(report, "truncated", NULL, test->truncated);
+    if (state->n <= LISTED_PATH) wk_report_numbers(report, "path", NULL, test->path + 1, state->n);
+    if (test->plots) plot_path(test, report);
+    wk_report_notes(report);
+    if (test->truncated)
+        wk_report_note(report, "No limit was reached by the largest n, so the sign of the log ratio decided.");
+    if (state->dropped) wk_report_note(report, "Missing observations passed over: %zu.", state->dropped);
+    return wk_report_finish(report, WILKS_OK, out, error);
+}
