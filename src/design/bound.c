@@ -188,7 +188,7 @@ static wilks_status place_threshold(const wilks_bound_options *o, problem *p, wi
 static wilks_status find_sum(wk_arena *arena, uint64_t seed, problem *p, wilks_error *error) {
     const wk_rv *sum = wk_rv_repeat(arena, p->known.law, p->event.n);
     if (!sum) return wk_out_of_memory(error);
-    if (sum->kind == WK_RV_UNKNOWN) {
+    if (sum->kind == WK_RV_UNKNOWN || (p->wanted == RADIUS && sum->cost > WK_AFFORDABLE / 5)) {
         wk_simulated simulated;
         if (sum->draw_cost > 1e4) return WILKS_OK;
         WK_TRY(wk_rv_simulate(p->ctx, arena, sum, (size_t)fmax(fmin(4e7 / sum->draw_cost, 4e5), 1e4), seed, &simulated,
@@ -228,6 +228,8 @@ static void add_truth(problem *p, double enough, uint64_t seed, wilks_report *re
         wk_report_note(
             report,
             "The true value is left out: it cannot be found accurately for this model, this far out or at this n.");
+    if (!isnan(value) && p->wanted == RADIUS && sum && wk_rv_discrete(sum))
+        wk_report_note(report, "The true tail falls in steps: it is small enough at any radius above the true value.");
     if (!p->draws || isnan(value)) return;
     const double share_error = wk_share_error(tail, 0, p->draws);
     p->probability += share_error;
@@ -256,7 +258,7 @@ static void add_plot(problem *p, double best, wilks_report *report) {
     if (!plot) return;
     plot->y.log = true;
     if (p->wanted != PROBABILITY) *(p->wanted == COUNT ? &p->event.n : &p->event.radius) = best;
-    add_curve(p, &wk_true_tail, 1.5 * p->event.radius, plot);
+    if (p->event.sum && p->event.sum->cost < WK_AFFORDABLE / 5) add_curve(p, &wk_true_tail, 1.5 * p->event.radius, plot);
     for (const wk_inequality *each = wk_inequalities; each->key; each++)
         add_curve(p, each, 1.5 * p->event.radius, plot);
     wk_plot_vertical(plot, NULL, p->event.radius);

@@ -42,9 +42,13 @@ static wk_bounded bennett(wk_deviation d) {
     return plain(exp(-pow(standardized(d), 2) * (u < 1e-100 ? 0.5 : h / u / u)));
 }
 
-static wk_bounded gaussian_tail(wk_deviation d) {
+static bool is_normal(wk_deviation d) {
     const wk_member *member = d.known->law ? wk_rv_as_member(d.known->law) : NULL;
-    if (!member || member->dist != wk_dist_find("normal")) return not_applicable;
+    return member && member->dist == wk_dist_find("normal");
+}
+
+static wk_bounded gaussian_tail(wk_deviation d) {
+    if (!is_normal(d)) return not_applicable;
     return plain(exp(-pow(standardized(d), 2) / 2 - WK_LOG_SQRT_2PI) / standardized(d));
 }
 
@@ -67,6 +71,7 @@ static double chernoff_exponent(double s, void *user) {
 }
 
 static wk_bounded chernoff(wk_deviation d) {
+    if (is_normal(d)) return (wk_bounded){exp(-pow(standardized(d), 2) / 2), sign_of(d) * d.radius / d.known->variance};
     const wk_rv *law = d.known->law;
     const double ahead = room(d, true), behind = room(d, false), scale = law ? law->scale : ahead + behind;
     if (!(law ? isfinite(d.known->mean) : isfinite(scale))) return not_applicable;

@@ -252,7 +252,7 @@ typedef struct summation {
     wk_function *f;
     void *user;
     wk_dd total;
-    double mass, error;
+    double stretches, mass, error;
 } summation;
 
 /* Adds up to `count` terms; true when it stopped because the rest no longer count. */
@@ -285,7 +285,7 @@ static void sum_side(summation *sum, const wk_range *range, double first, double
         correction -= sum->f(far + side / 2, sum->user) - sum->f(far - side / 2, sum->user);
         add_terms(sum, end, -side, DIRECT_TERMS, DIRECT_TERMS);
     }
-    sum->total = dd_add(sum->total, dd_of(middle.value + correction / 24));
+    sum->stretches += middle.value + correction / 24;
     sum->mass += fabs(middle.value);
     sum->error += middle.error;
 }
@@ -312,8 +312,8 @@ wk_integral wk_sum(wk_function *f, void *user, wk_range range) {
     summation sum = {.f = f, .user = user};
     sum_side(&sum, &range, center, 1, range.upper);
     sum_side(&sum, &range, center - 1, -1, range.lower);
-    return (wk_integral){sum.total.hi, sum.error,
-                         isfinite(sum.total.hi) && sum.error <= 1000 * tolerance_of(&range) * sum.mass};
+    const double value = sum.total.hi + sum.stretches;
+    return (wk_integral){value, sum.error, isfinite(value) && sum.error <= 1000 * tolerance_of(&range) * sum.mass};
 }
 
 static wk_integral on_log_scale(wk_function *log_f, void *user, wk_range range, bool discrete) {

@@ -78,6 +78,8 @@ static void derived_laws_match_closed_forms(void **state) {
         {"a radius is Rayleigh", VALUE, exp(-200), {AT("sqrt(X^2 + Y^2)", "sf", "20"), NORMALS}},
         {"a narrow band", VALUE, erf(5e-8), {AT("abs(X - Y)", "cdf", "1e-7"), NORMALS}},
         {"a pole", VALUE, erf(M_SQRT1_2) / 2, {AT("1 / X", "cdf", "-1"), NORMALS}},
+        {"two heavy tails", VALUE, 2 / (M_PI * (4 + 1e12)), {AT("X + Y", "pdf", "1e6"), "let", "X ~ t(1)", "let", "Y ~ t(1)"}},
+        {"an infinite df", VALUE, 1 - exp(-3), {AT("f(2, Inf)", "cdf", "3")}},
         {"a mean that diverges", "mean", INFINITY, {OF("1 / X", "moments"), UNIFORMS}},
         {"an excess over a deductible", "mean", exp(-1), {OF("max(X - 1, 0)", "moments"), "let", "X ~ exp"}},
         {"rounding down", VALUE, exp(-1) - exp(-2), {AT("floor(X)", "pmf", "1"), "let", "X ~ exp"}},
@@ -124,7 +126,7 @@ static void written_laws_match_closed_forms(void **state) {
          VALUE,
          1. / 6,
          {AT("X + Y", "cdf", "1"), "let", "X ~ density(2*X) where 0 < X < 1", "let",
-          "Y ~ density(2*Y) where 0 < Y < 1"}},
+          "Y ~ density(2*x) where 0 < x < 1"}},
     };
     check_cases("dist", cases, COUNT(cases));
 }
@@ -237,7 +239,7 @@ static void bad_input_is_explained(void **state) {
         {"--let", {OF("X + Y", "moments")}},
         {"--order K --of N", {OF("normal", "moments"), "order", "6", "of", "5"}},
         {"undefined", {OF("log(X)", "moments"), NORMALS}},
-        {"no density", {AT("max(X, 0)", "pdf", "1"), NORMALS}},
+        {"no density", {AT("min(X, 5)", "pdf", "1"), NORMALS}},
         {"cannot be computed accurately", {AT("uniform", "cdf", "0.5"), "sum", "12"}},
         {"too long", {AT("weibull(2)", "cdf", "1"), "sum", "1000000000"}},
         {"positive semi-definite", {OF("mvnormal(cov = rbind(c(1, 2), c(2, 1)))", "moments")}},

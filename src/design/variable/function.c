@@ -125,21 +125,28 @@ static void add_point(double *points, size_t *count, size_t room, double point) 
     if (*count < room && isfinite(point)) points[(*count)++] = point;
 }
 
-/* The integrand over Y is not smooth where the level crosses a corner of X. */
+/* Adds the values of Y at which g(x, Y) crosses the level, if they are further than `apart` from its centre. */
+static void add_crossings(const question *q, double x, double apart, double *breaks, size_t *count) {
+    const wk_rv *y = q->f->g.y;
+    slice s = {&q->f->g, x};
+    wk_curve curve;
+    double roots[WK_CURVE_MAX_KNOTS];
+    wk_curve_trace(&curve, along_y, &s, y, false);
+    const size_t found = wk_curve_crossings(&curve, along_y, &s, q->level, roots);
+    for (size_t k = 0; k < found; k++)
+        if (fabs(roots[k] - y->center) >= apart) add_point(breaks, count, MAX_BREAKS, roots[k]);
+}
+
+/* The integrand over Y is not smooth where the level crosses a corner of X, and peaks where it crosses X's centre. */
 static double answer(question q) {
     const wk_function_of *g = &q.f->g;
     if (!g->y) return answer_given(0, 0, &q);
-    double breaks[MAX_BREAKS] = {0}, roots[WK_CURVE_MAX_KNOTS];
+    double breaks[MAX_BREAKS] = {0};
     size_t count = 1;
     if (g->y->kind == WK_RV_CONTINUOUS) {
         for (size_t i = 0; i < g->y->point_count; i++) add_point(breaks, &count, MAX_BREAKS, g->y->points[i]);
-        for (size_t i = 0; i < q.f->corner_count; i++) {
-            wk_curve curve;
-            slice s = {g, q.f->corners[i]};
-            wk_curve_trace(&curve, along_y, &s, g->y, false);
-            const size_t found = wk_curve_crossings(&curve, along_y, &s, q.level, roots);
-            for (size_t k = 0; k < found; k++) add_point(breaks, &count, MAX_BREAKS, roots[k]);
-        }
+        for (size_t i = 0; i < q.f->corner_count; i++) add_crossings(&q, q.f->corners[i], 0, breaks, &count);
+        if (g->x) add_crossings(&q, g->x->center, 10 * g->y->scale, breaks, &count);
     }
     return wk_rv_integrate(g->y, answer_given, &q, breaks, wk_distinct_points(breaks, count));
 }
@@ -264,6 +271,16 @@ static void find_corners(function *f, const wk_rv *x, double *images) {
     f->variable.point_count = wk_distinct_points(images, count);
 }
 
+/* Whether g is constant over a stretch of X, which makes an atom, though perhaps one too rare to be drawn. */
+static bool has_plateau(const function *f, const wk_rv *x) {
+    const wk_rv *y = f->g.y;
+    for (const wk_point *knot = f->curve.knots + 1; knot < f->curve.knots + f->curve.count; knot++)
+        if (knot->value == knot[-1].value && knot->x - knot[-1].x > 0.01 * x->scale && wk_rv_between(x, knot[-1].x, knot->x) > 1e-13)
+            return true;
+    slice at_zero = {&f->g, 0};
+    return y && wk_rv_discrete(y) && wk_rv_log_density(y, 0) > -30 && along_x(x->center, &at_zero) == along_x(x->center + x->scale / 3, &at_zero);
+}
+
 /* A few draws place the result, show whether it has atoms, and check that the curves miss nothing. */
 static wk_rv_kind survey(function *f) {
     double values[PILOT], y;
@@ -323,6 +340,7 @@ const wk_rv *wk_rv_function(wk_arena *arena, const wk_function_of *g) {
         return &f->variable;
     find_corners(f, x, images);
     f->variable.kind = undefined_in_a_tail(f, x) ? WK_RV_UNKNOWN : survey(f);
+    if (f->variable.kind == WK_RV_CONTINUOUS && has_plateau(f, x)) f->variable.kind = WK_RV_MIXED;
     f->variable.support = range_of(f);
     return &f->variable;
 }

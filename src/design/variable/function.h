@@ -27,8 +27,8 @@ typedef struct wk_function_of {
     wk_routine arguments[WK_DIST_MAX_ARGUMENTS];
 } wk_function_of;
 
-/* Beyond this cost a probability takes more than a fraction of a second. */
-#define WK_AFFORDABLE 6e6
+/* Beyond this cost a probability takes about a second. */
+#define WK_AFFORDABLE 2.5e7
 
 /* One that can only be drawn from, if the function is too costly or too wavy to integrate. */
 const wk_rv *wk_rv_function(wk_arena *arena, const wk_function_of *function);

@@ -124,6 +124,10 @@ static wilks_status parse_member(wk_workshop *shop, const wk_expr *law, wk_sourc
         dist = wk_dist_find("normal");
         memmove(a, a + 1, 2 * sizeof *a);
     }
+    if (dist == wk_dist_find("f") && a[0] > 0 && a[1] == INFINITY) {
+        dist = wk_dist_find("gamma");
+        a[0] = a[1] = a[0] / 2;
+    }
     if (wk_dist_check(dist, a, error)) return WILKS_ERR_MODEL;
     out->variable = wk_rv_member(&shop->arena, dist, a);
     return out->variable ? WILKS_OK : wk_out_of_memory(error);
@@ -136,6 +140,12 @@ static bool is_written(const wk_expr *law) {
     return wk_expr_is(law, WK_EXPR_BINARY, "where");
 }
 
+static size_t occurrences(const wk_expr *expr, const char *name) {
+    size_t count = wk_expr_is(expr, WK_EXPR_NAME, name);
+    for (size_t i = 0; i < expr->count; i++) count += occurrences(expr->args[i], name);
+    return count;
+}
+
 static wilks_status parse_source(wk_workshop *shop, const char *text, wk_source_variable *out, wilks_error *error) {
     const wk_expr *whole;
     WK_TRY(wk_expr_parse(&shop->arena, text, &whole, error));
@@ -145,6 +155,8 @@ static wilks_status parse_source(wk_workshop *shop, const char *text, wk_source_
     const wk_expr *law = named ? formula->args[1] : formula;
     *out =
         (wk_source_variable){.name = named && formula->args[0]->kind == WK_EXPR_NAME ? formula->args[0]->text : NULL};
+    /* In X ~ density(2*x) the variable's name is not its density's. */
+    if (out->name && occurrences(whole, out->name) == 1 && !wk_workshop_value(shop, "x", &(double){0})) text += law->begin;
     if (narrowed || is_written(law)) return wk_workshop_written(shop, text, &out->variable, error);
     if (law->kind != WK_EXPR_NAME && law->kind != WK_EXPR_CALL)
         return wk_expr_fail(
