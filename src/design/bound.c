@@ -258,7 +258,8 @@ static void add_plot(problem *p, double best, wilks_report *report) {
     if (!plot) return;
     plot->y.log = true;
     if (p->wanted != PROBABILITY) *(p->wanted == COUNT ? &p->event.n : &p->event.radius) = best;
-    if (p->event.sum && p->event.sum->cost < WK_AFFORDABLE / 5) add_curve(p, &wk_true_tail, 1.5 * p->event.radius, plot);
+    if (p->event.sum && p->event.sum->cost < WK_AFFORDABLE / 5)
+        add_curve(p, &wk_true_tail, 1.5 * p->event.radius, plot);
     for (const wk_inequality *each = wk_inequalities; each->key; each++)
         add_curve(p, each, 1.5 * p->event.radius, plot);
     wk_plot_vertical(plot, NULL, p->event.radius);

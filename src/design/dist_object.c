@@ -133,8 +133,10 @@ wk_way wk_dist_way(const wilks_dist *dist, const char *function) {
     if (!v) return wk_joint_way(dist->joint, function);
     const bool transform = strstr(function, "mgf") || !strncmp(function, "cf", 2);
     if ((transform && v->closed_transforms) || (!strcmp(function, "moments") && v->closed_moments)) return WK_WAY_EXACT;
-    if (v->kind == WK_RV_UNKNOWN) return WK_WAY_SIMULATED;
-    return (transform || strstr(function, "moment")) && v->kind != WK_RV_POINTS ? WK_WAY_NUMERIC : v->way;
+    const bool integral = transform || strstr(function, "moment");
+    if (v->kind == WK_RV_UNKNOWN || (integral && (v->cost > WK_COSTLY || (v->kind == WK_RV_MIXED && !v->expect))))
+        return WK_WAY_SIMULATED;
+    return integral && v->kind != WK_RV_POINTS ? WK_WAY_NUMERIC : v->way;
 }
 
 const char *wk_way_name(wk_way way) {
@@ -167,7 +169,8 @@ typedef struct evaluation {
 static bool unresolved(const evaluation *e, double x, double value) {
     const wk_rv *v = e->v;
     const unsigned tail = e->function->tail;
-    if (v->resolution == 0) return false;
+    const bool at_end = e->function->quantity == WK_OF_QUANTILE && (x == 0 || x == 1) && v->kind == WK_RV_CONTINUOUS;
+    if (v->resolution == 0 || at_end) return false;
     const bool inside =
         wk_rv_discrete(v) ? isfinite(value) && value != 0 : x > v->support.lower && x < v->support.upper;
     const double least = 1e4 * v->resolution, plain = wk_tail_convert(value, tail & WK_LOG, 0);

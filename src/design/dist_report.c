@@ -177,7 +177,7 @@ static wilks_status add_sample(const wilks_context *ctx, wilks_dist *dist, wilks
 
 static void add_plots(const wk_rv *v, wilks_report *report) {
     enum { POINTS = 160 };
-    if (v->kind == WK_RV_UNKNOWN || v->cost > 2e5) return;
+    if (v->kind == WK_RV_UNKNOWN || v->cost > WK_COSTLY) return;
     const double low = fmax(wk_rv_quantile(v, 1e-3, WK_LOWER), v->center - 12 * v->scale);
     const double high = fmin(wk_rv_quantile(v, 1e-3, WK_UPPER), v->center + 12 * v->scale);
     const bool lattice = v->kind == WK_RV_LATTICE, listed = v->kind == WK_RV_POINTS;

@@ -201,6 +201,6 @@ const wk_rv *wk_rv_order(wk_arena *arena, const wk_rv *base, double rank, double
                    base,
                    rank,
                    count + 1 - rank};
-    if (base->kind != WK_RV_UNKNOWN) wk_rv_locate(&out->variable);
+    if (base->kind != WK_RV_UNKNOWN && base->cost < WK_COSTLY) wk_rv_locate(&out->variable);
     return &out->variable;
 }

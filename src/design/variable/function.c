@@ -275,10 +275,12 @@ static void find_corners(function *f, const wk_rv *x, double *images) {
 static bool has_plateau(const function *f, const wk_rv *x) {
     const wk_rv *y = f->g.y;
     for (const wk_point *knot = f->curve.knots + 1; knot < f->curve.knots + f->curve.count; knot++)
-        if (knot->value == knot[-1].value && knot->x - knot[-1].x > 0.01 * x->scale && wk_rv_between(x, knot[-1].x, knot->x) > 1e-13)
+        if (knot->value == knot[-1].value && knot->x - knot[-1].x > 0.01 * x->scale &&
+            wk_rv_between(x, knot[-1].x, knot->x) > 1e-13)
             return true;
     slice at_zero = {&f->g, 0};
-    return y && wk_rv_discrete(y) && wk_rv_log_density(y, 0) > -30 && along_x(x->center, &at_zero) == along_x(x->center + x->scale / 3, &at_zero);
+    return y && wk_rv_discrete(y) && wk_rv_log_density(y, 0) > -30 &&
+           along_x(x->center, &at_zero) == along_x(x->center + x->scale / 3, &at_zero);
 }
 
 /* A few draws place the result, show whether it has atoms, and check that the curves miss nothing. */

@@ -156,7 +156,8 @@ static wilks_status parse_source(wk_workshop *shop, const char *text, wk_source_
     *out =
         (wk_source_variable){.name = named && formula->args[0]->kind == WK_EXPR_NAME ? formula->args[0]->text : NULL};
     /* In X ~ density(2*x) the variable's name is not its density's. */
-    if (out->name && occurrences(whole, out->name) == 1 && !wk_workshop_value(shop, "x", &(double){0})) text += law->begin;
+    if (out->name && occurrences(whole, out->name) == 1 && !wk_workshop_value(shop, "x", &(double){0}))
+        text += law->begin;
     if (narrowed || is_written(law)) return wk_workshop_written(shop, text, &out->variable, error);
     if (law->kind != WK_EXPR_NAME && law->kind != WK_EXPR_CALL)
         return wk_expr_fail(

@@ -121,6 +121,18 @@ static double settled(wk_integral integral) {
     return integral.converged || isinf(integral.value) ? integral.value : NAN;
 }
 
+/* The spacing of doubles over the width of the narrowest piece: an integral over that can have no more digits. */
+static double coarseness(const wk_range *range) {
+    double from = range->lower, worst = 0;
+    for (size_t i = 0; i <= range->break_count; i++) {
+        const double to = i < range->break_count ? fmin(range->breaks[i], range->upper) : range->upper;
+        if (to <= from) continue;
+        worst = fmax(worst, DBL_EPSILON * fabs(to) / (to - from));
+        from = to;
+    }
+    return worst;
+}
+
 double wk_rv_integrate(const wk_rv *v, wk_weighted *f, void *user, const double *breaks, size_t count) {
     integrand g = {v, f, user};
     wk_range range = range_of(v);
@@ -132,7 +144,10 @@ double wk_rv_integrate(const wk_rv *v, wk_weighted *f, void *user, const double 
     }
     range.breaks = breaks;
     range.break_count = count;
-    return settled(wk_integrate(weighted_at, &g, range));
+    const wk_integral integral = wk_integrate(weighted_at, &g, range);
+    const bool as_good_as_can_be =
+        integral.error <= fmin(8 * coarseness(&range) * fabs(integral.value), 1e-12 * (1 + 1 / v->scale));
+    return as_good_as_can_be ? integral.value : settled(integral);
 }
 
 double wk_rv_expect(const wk_rv *v, wk_weighted *f, void *user) {

@@ -45,6 +45,9 @@ struct wk_rv {
     double cost, draw_cost; /* of a probability and of a draw, where a plain distribution's is 1 */
 };
 
+/* Beyond this cost, thousands of probabilities take too long, as for a plot or a further integral. */
+#define WK_COSTLY 2e5
+
 static inline bool wk_rv_discrete(const wk_rv *v) { return v->kind == WK_RV_LATTICE || v->kind == WK_RV_POINTS; }
 
 /* NaN: it could not be computed accurately. An expectation that diverges is infinite, or NaN if it does both ways. */
