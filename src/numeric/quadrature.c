@@ -112,7 +112,7 @@ static void lay_panels(integration *work, mapping map, double last, bool open) {
     } else if ((!map.toward || map.origin == 0) && fabs(rate) < INFINITY) {
         work->beyond += end * INFINITY;
     } else {
-        work->beyond_error += 1e9 * fabs(end);
+        work->beyond_error += 100 * fabs(end);
     }
 }
 
@@ -240,7 +240,8 @@ wk_integral wk_integrate(wk_function *f, void *user, wk_range range) {
     work.mass = work.beyond = work.beyond_error = 0;
     double from = range.lower;
     for (size_t i = 0; i < range.break_count; i++) {
-        if (!(range.breaks[i] > from && range.breaks[i] < range.upper)) continue;
+        const double speck = 8 * DBL_EPSILON * fabs(range.breaks[i]); /* no room for a piece */
+        if (!(range.breaks[i] > from + speck && range.breaks[i] < range.upper - speck)) continue;
         lay_piece(&work, &range, from, range.breaks[i]);
         from = range.breaks[i];
     }
