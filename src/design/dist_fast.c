@@ -139,7 +139,7 @@ static bool prepare_counts(wk_arena *arena, wk_fast *fast, size_t count) {
 
 const wk_fast *wk_fast_prepare(const wilks_context *ctx, wk_arena *arena, const wk_dist_function *function,
                                const wk_rv *v, size_t count, const double *x) {
-    if (count < LEAST_COUNT || !wk_rv_as_member(v) || function->quantity > WK_OF_QUANTILE ||
+    if (count < (wk_rv_discrete(v) ? 16 : LEAST_COUNT) || !wk_rv_as_member(v) || function->quantity > WK_OF_QUANTILE ||
         (function->quantity == WK_OF_QUANTILE && function->tail & WK_LOG))
         return NULL;
     wk_fast *fast = wk_new(arena, wk_fast, 1);

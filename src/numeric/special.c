@@ -127,7 +127,11 @@ double wk_binomial_log_mass(double successes, double failures, double p, double 
            0.5 * log(fmin(successes, failures) * (fmax(successes, failures) / n));
 }
 
-double wk_normal_cdf(double z, unsigned tail) { return pnorm(z, 0, 1, !(tail & WK_UPPER), (tail & WK_LOG) != 0); }
+double wk_normal_cdf(double z, unsigned tail) {
+    /* Faster than Rmath, but further out it would magnify the rounding of its argument. */
+    if (!(tail & WK_LOG) && fabs(z) < 4) return erfc((tail & WK_UPPER ? z : -z) * M_SQRT1_2) / 2;
+    return pnorm(z, 0, 1, !(tail & WK_UPPER), (tail & WK_LOG) != 0);
+}
 
 double wk_normal_quantile(double p, unsigned tail) {
     double z = qnorm(p, 0, 1, !(tail & WK_UPPER), (tail & WK_LOG) != 0);
@@ -144,7 +148,31 @@ double wk_gamma_log_density(double x, double shape) {
     return wk_poisson_log_mass(shape - 1, x);
 }
 
+/* P(X <= x) over the density. */
+static double gamma_series(double x, double shape) {
+    double term = x / shape, sum = term;
+    for (int k = 1; term > 1e-17 * sum; k++) sum += term *= x / (shape + k);
+    return sum;
+}
+
+/* P(X > x) over the density, by Legendre's continued fraction, summed as the series of its convergents' differences. */
+static double gamma_fraction(double x, double shape) {
+    double b = x + 1 - shape, ratio = 1 / b, term = ratio, sum = term;
+    for (int k = 1; fabs(term) > 1e-17 * sum; k++) {
+        const double product = k * (k - shape) * ratio;
+        b += 2;
+        ratio = 1 / (b - product);
+        sum += term *= product * ratio;
+    }
+    return x * sum;
+}
+
 double wk_gamma_cdf(double x, double shape, unsigned tail) {
+    if (shape >= 0.5 && shape <= 100 && x > 1e-2 && x < 200) { /* where these are accurate, and faster than Rmath */
+        const bool upper = x > shape + 3;
+        const double outer = exp(wk_gamma_log_density(x, shape)) * (upper ? gamma_fraction : gamma_series)(x, shape);
+        if (outer > 1e-100) return wk_tail_convert(outer, upper ? WK_UPPER : WK_LOWER, tail);
+    }
     return TRUSTED(pgamma(x, shape, 1, !(tail & WK_UPPER), (tail & WK_LOG) != 0));
 }
 
