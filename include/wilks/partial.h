@@ -37,7 +37,7 @@ WILKS_API wilks_status wilks_partial_merge(const wilks_context *ctx, wilks_packe
                                            size_t count, wilks_packet *merged, wilks_error *error);
 
 /* Takes the partials of all the parts. Sets `next` when another pass is needed; otherwise its `bytes` is NULL and
- * `result` is set. The result's fit has no rows, so ask for tests and intervals in the settings. */
+ * `result` is set. Its fit is like one from wilks_fit_load(), so ask for tests and intervals in the settings. */
 WILKS_API wilks_status wilks_partial_fit(const wilks_context *ctx, wilks_packet request, const wilks_packet *partials,
                                          size_t count, wilks_packet *next, wilks_result *result, wilks_error *error);
 

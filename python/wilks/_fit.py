@@ -49,7 +49,6 @@ class Fit(Result):
         self._asked = asked or {}  # the inference options of the call
         self._source = source
         self._plotted: _core.Report | None = None
-        self._local = True  # false when the rows are in parts elsewhere
         self._refit: Callable[[dict[str, Any]], Fit] | None = None  # of a fit whose rows are on a cluster
 
     @property
@@ -72,7 +71,7 @@ class Fit(Result):
         return {name: self._asked[name] for name in (*_INHERITED, *more) if name in self._asked}
 
     def _current_report(self, plots: bool) -> _core.Report:
-        if plots and self._plotted is None and self._handle is not None and _core.rows(self._handle) and self._local:
+        if plots and self._plotted is None and self._handle is not None and _core.rows(self._handle):
             self._plotted = self._infer(self._asked, whole=True, plots=True)
         if self._plotted is not None and (plots or self._report is None):
             return self._plotted
@@ -242,7 +241,7 @@ class Fit(Result):
     def __getstate__(self) -> dict[str, Any]:
         saved = None if self._handle is None else _core.dump(self._how, self._model_with_rows())
         kept = super().__getstate__()
-        affordable = saved and self._local and len(self._estimates[0]) <= _PICKLED_TERMS
+        affordable = saved and _core.rows(self._model) and len(self._estimates[0]) <= _PICKLED_TERMS
         if "vcov" in self._asked and ("vcov" in self.__dict__ or affordable):
             kept["vcov"] = self.vcov  # a sandwich cannot be made again without the rows
         return {"result": kept, "saved": saved, "asked": self._asked}

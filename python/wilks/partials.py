@@ -62,7 +62,6 @@ def _advance(request: bytes, partials: Iterable[bytes]) -> bytes | Fit:
     if isinstance(step, bytes):
         return step
     finished = Fit(*step)
-    finished._local = False
     if finished._handle is not None:
         asked = ("level", "ci", "vcov", "covariance")  # the report repeats the options that later calls inherit
         finished._asked = {name: finished[name] for name in asked if name in finished}

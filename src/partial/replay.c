@@ -94,6 +94,17 @@ wilks_status wk_replay_exchange(wk_replay *replay, const wk_exchange *exchange, 
     return finding.status ? raise_fault(&finding, error) : WILKS_OK;
 }
 
+/* Swaps a fit for its saved form while the rows are still in reach, since comparing it later needs a record of them. */
+static wilks_status store(const wilks_context *ctx, wilks_fit **fit, wilks_error *error) {
+    char *text;
+    wilks_status status = wilks_fit_to_json(ctx, *fit, &text, error);
+    wilks_fit_free(*fit);
+    *fit = NULL;
+    if (!status) status = wilks_fit_from_json(ctx, text, strlen(text), fit, error);
+    free(text);
+    return status;
+}
+
 wilks_status wk_replay_run(wk_replay *replay, wilks_result *out, wilks_error *error) {
     /* One thread keeps the passes in order, and the request's kernels keep every machine on the same path. */
     wilks_context *serial;
@@ -103,24 +114,22 @@ wilks_status wk_replay_run(wk_replay *replay, wilks_result *out, wilks_error *er
                              .setting_count = replay->setting_count,
                              .provider = wk_spread_provide,
                              .provider_user = replay};
-    const wilks_status status = wilks_command_run(serial, replay->command, &call, out, error);
+    wilks_status status = wilks_command_run(serial, replay->command, &call, out, error);
+    if (!status && out->fit) status = store(serial, &out->fit, error);
     wilks_context_free(serial);
-    if (!replay->stopped && (status || replay->answered)) return status;
+    if (!status && !replay->stopped && replay->answered) return WILKS_OK;
 
     wilks_report_free(out->report);
     wilks_fit_free(out->fit);
     *out = (wilks_result){0};
+    if (!replay->stopped && status) return status;
     if (replay->failure) return wk_fail(error, replay->failure, "%s", replay->failure_error.message);
     if (replay->stopped) return WILKS_OK;
-    if (replay->table_count) return out_of_step(error);
+    if (replay->has_data) return out_of_step(error);
     return wk_fail(error, WILKS_ERR_ARGUMENT, "%s reads no data here, so run it directly", replay->command->name);
 }
 
 void wk_replay_free(wk_replay *replay) {
-    for (size_t i = 0; i < replay->table_count; i++) {
-        wk_spread_detach(replay->tables[i]);
-        wilks_table_free(replay->tables[i]);
-    }
     free(replay->content.bytes);
     wk_arena_free(&replay->arena);
 }

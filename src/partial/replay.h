@@ -63,8 +63,7 @@ struct wk_replay {
     wilks_status failure;
     wilks_error failure_error;
 
-    wilks_table **tables; /* handed to the command, and retained */
-    size_t table_count;
+    bool has_data; /* the command has asked for its table */
 };
 
 /* Yields the pass's total, which lasts as long as the replay, or stops the replay with WILKS_ERR_INTERRUPTED. */

@@ -148,7 +148,7 @@ static wilks_status merge_folds(const void *job, const wilks_packet *partials, s
 
 static wilks_status spread_fold(const wilks_table *table, const wk_fold *fold, void *total, wilks_error *error) {
     spread_table *self = table->held;
-    if (!self->replay || !fold->partial_size) return rows_are_elsewhere(error);
+    if (!fold->partial_size) return rows_are_elsewhere(error);
     const wk_exchange exchange = {&(part_fold){self, fold, 0}, fold->partial_size, summarize_fold, merge_folds};
     wilks_packet bytes;
     WK_TRY(wk_replay_exchange(self->replay, &exchange, &bytes, error));
@@ -182,7 +182,6 @@ static wilks_status join(const void *job, const wilks_packet *partials, size_t c
 static wilks_status spread_collect(const wilks_table *table, wk_collector *collect, const void *job, wk_buffer *out,
                                    wilks_error *error) {
     spread_table *self = table->held;
-    if (!self->replay) return rows_are_elsewhere(error);
     const wk_exchange exchange = {&(collection){self, collect, job}, 0, summarize_collection, join};
     wilks_packet bytes;
     WK_TRY(wk_replay_exchange(self->replay, &exchange, &bytes, error));
@@ -245,17 +244,12 @@ wilks_status wk_spread_provide(void *user, wilks_texts wanted, wilks_table **out
     *out = NULL;
     wilks_packet packed;
     WK_TRY(wk_replay_exchange(replay, &(wk_exchange){&wanted, 0, summarize_schema, merge_schemas}, &packed, error));
-    wilks_table **tables = wk_arena_grow(&replay->arena, replay->tables, replay->table_count, sizeof *tables), *table;
-    if (!tables) return wk_out_of_memory(error);
-    replay->tables = tables;
-    WK_TRY(wilks_table_new(0, &table, error));
-    tables[replay->table_count++] = table;
-    WK_TRY(furnish(table, replay, wanted, packed, error));
-    *out = wk_table_retain(table);
-    return WILKS_OK;
-}
-
-void wk_spread_detach(wilks_table *table) {
-    spread_table *self = table->held;
-    if (self) self->replay = NULL;
+    replay->has_data = true;
+    WK_TRY(wilks_table_new(0, out, error));
+    const wilks_status status = furnish(*out, replay, wanted, packed, error);
+    if (status) {
+        wilks_table_free(*out);
+        *out = NULL;
+    }
+    return status;
 }

@@ -4,10 +4,8 @@
 
 #include <wilks/command.h>
 
-/* A wilks_table_provider whose user is a wk_replay. Agreeing on the columns is itself a pass. */
+/* A wilks_table_provider whose user is a wk_replay. Agreeing on the columns is itself a pass. The table must not
+ * outlive the replay. */
 wilks_status wk_spread_provide(void *user, wilks_texts wanted, wilks_table **out, wilks_error *error);
-
-/* Ends the table's link with its replay. Later passes over it fail. */
-void wk_spread_detach(wilks_table *table);
 
 #endif
