@@ -5,7 +5,7 @@ run on one thread, as such a loop does.
 """
 
 import numpy as np
-from harness import Bench
+from harness import Bench, Timed, best_time
 from scipy import special
 
 import wilks
@@ -31,9 +31,10 @@ def groups(bench: Bench, name: str) -> None:
     formula, data = logistic(2_000_000, 4)
     data["g"] = np.repeat(np.arange(10_000.0), 200)
 
-    def ours() -> list[float]:
-        fits = wilks.glm(formula, data, family="binomial", by="g", threads=bench.threads).to_dict()["groups"]
-        return [fit["coefficients"][1]["estimate"] for fit in fits]
+    def ours() -> Timed:
+        """Reading the answers out, to check them, is not timed."""
+        run = best_time(lambda: wilks.glm(formula, data, family="binomial", by="g", threads=bench.threads), bench.budget)
+        return Timed(run.seconds, [fit["coefficients"][1]["estimate"] for fit in run.answer["groups"]])
 
     peer = bench.r(
         data,

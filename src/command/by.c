@@ -17,6 +17,7 @@ typedef struct grouped {
     wk_partition partition;
     wilks_report **reports;
     wilks_status *failures;
+    wilks_outcome *outcomes;
 } grouped;
 
 static wilks_status fit_group(void *user, size_t group, size_t worker, wilks_error *error) {
@@ -30,6 +31,7 @@ static wilks_status fit_group(void *user, size_t group, size_t worker, wilks_err
     wilks_result result = {0};
     wilks_error why = {{0}};
     const wilks_status status = wk_fitting_run(&job->serial, &call, job->fitter, job->request, part, &result, &why);
+    if (!status) job->outcomes[group] = wilks_fit_outcome(result.fit);
     wilks_fit_free(result.fit);
     wilks_table_free(part);
     job->reports[group] = result.report;
@@ -62,7 +64,7 @@ static wilks_status common_failure(const grouped *job, size_t count, wilks_error
 
 static void gather(grouped *job, const wk_groups *groups, wilks_report *report) {
     const char *column = groups->column->name;
-    size_t failed = 0;
+    size_t failed = 0, not_ok = 0;
     wk_report_text(report, "by", NULL, column);
     for (size_t g = 0; g < groups->count; g++) {
         if (!job->reports[g]) continue;
@@ -70,15 +72,18 @@ static void gather(grouped *job, const wk_groups *groups, wilks_report *report) 
         const char *name = wk_groups_name(wk_report_arena(report), groups, g);
         wk_report_text(section, "group", NULL, name);
         if (name) wk_report_title(section, "%s = %s", column, name);
+        not_ok += job->failures[g] || job->outcomes[g] != WILKS_OUTCOME_OK;
         wk_report_absorb(section, job->reports[g]);
         job->reports[g] = NULL;
         failed += job->failures[g] != WILKS_OK;
     }
     const size_t missing = job->table->rows - job->partition.starts[groups->count];
+    wk_report_integer(report, "groups_not_ok", NULL, not_ok);
     wk_report_integer(report, "dropped", NULL, missing);
     wk_report_notes(report);
     if (missing) wk_report_note(report, "Rows left out because %s is missing: %zu.", column, missing);
-    if (failed) wk_report_note(report, "Groups that could not be fitted: %zu.", failed);
+    if (not_ok)
+        wk_report_note(report, "Groups whose status is not ok: %zu, of which %zu could not be fitted.", not_ok, failed);
     for (size_t i = 0; i < job->table->notes.count; i++) wk_report_note(report, "%s", job->table->notes.items[i]);
 }
 
@@ -95,6 +100,7 @@ wilks_status wk_fitting_by(const wilks_context *ctx, const wilks_call *call, wk_
     if ((status = wk_groups_partition(&groups, table->rows, &arena, &job.partition, error))) goto done;
     job.reports = wk_new(&arena, wilks_report *, groups.count);
     job.failures = wk_new(&arena, wilks_status, groups.count);
+    job.outcomes = wk_new(&arena, wilks_outcome, groups.count);
     if (arena.failed || !report) {
         status = wk_out_of_memory(error);
         goto done;
