@@ -31,6 +31,7 @@ typedef struct wk_curve {
     double magnitude;   /* a bound on the weighted sum of the squared responses */
     double log_weights; /* the sum over observations of the logarithm of the prior weight */
     wk_rivals rivals;
+    bool blurred; /* see wk_curve_point */
 } wk_curve;
 
 /* Fills in a zeroed curve, which wk_curve_free() must then release whatever the status. */

@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+#define LEAST_RIDGE 1e-17
 #define SINGULAR 1e-14 /* a pivot; inference draws the line in the same place */
 
 wk_curve_point wk_curve_point_new(wk_arena *arena, const wk_likelihood *lik) {
@@ -111,15 +112,36 @@ static wilks_status project(wk_descent *self, wk_curve_point *point, double litt
     return WILKS_OK;
 }
 
+/* Whether rounding in the factor just made may hide a slope: a parameter's variance is inflated past what doubles
+ * hold, or the value still changes along a direction that was dropped as flat. */
+static wilks_status is_blurred(wk_descent *self, const wk_evaluation *at, bool *out, wilks_error *error) {
+    const size_t p = self->lik->size;
+    const double *a = self->system.rect;
+    double *work = self->step;
+    *out = false;
+    if (self->factor.least_pivot < 1e-6) {
+        WK_TRY(wk_cholesky_inverse_diagonal(self->ctx, &self->factor, work, error));
+        for (size_t j = 0; j < p; j++) *out |= work[j] * a[j * p + j] > 1 / SINGULAR;
+    }
+    for (size_t k = 0; k < p; k++) {
+        if (!self->factor.dropped[k] || a[k * p + k] == 0) continue;
+        wk_cholesky_null_vector(&self->factor, &self->system, k, work);
+        double size = 0;
+        for (size_t j = 0; j < p; j++) size += fabs(work[j]) * sqrt(a[j * p + j]);
+        *out |= fabs(wk_dot(p, work, at->score)) > 1e-13 * size * sqrt(2 * fabs(at->value));
+    }
+    return WILKS_OK;
+}
+
 static wilks_status judge(wk_descent *self, wk_curve_point *point, wilks_error *error) {
     double gain;
-    point->stationary = false;
+    point->stationary = point->blurred = false;
     point->rank = 0;
     if (!isfinite(point->at.value)) return WILKS_OK;
     WK_TRY(solve(self, &point->at, 0, &gain, error));
     point->rank = self->factor.rank;
     point->stationary = gain <= fmax(self->tolerance * fabs(point->at.value), 4 * point->at.noise);
-    return WILKS_OK;
+    return point->stationary ? is_blurred(self, &point->at, &point->blurred, error) : WILKS_OK;
 }
 
 wilks_status wk_descent_assess(wk_descent *self, wk_curve_point *point, wilks_error *error) {
@@ -134,12 +156,16 @@ static wilks_status take_step(wk_descent *self, wk_curve_point *point, double *r
     for (int attempt = 0; attempt < 16; attempt++) {
         double promised;
         WK_TRY(solve(self, &point->at, *ridge, &promised, error));
-        if (!(promised > point->at.noise / 8)) return WILKS_OK;
+        while (!attempt && *ridge > LEAST_RIDGE && promised < 16 * point->at.noise) { /* too short a step to judge */
+*ridge /= 100;
+WK_TRY(solve(self, &point->at, *ridge, &promised, error));
+}
+if (!(promised > point->at.noise / 8)) return WILKS_OK;
         advance(self, point->theta, self->trial.theta);
         WK_TRY(project(self, &self->trial, promised / 100, 1e12 * (point->at.value - point->at.noise), error));
         const double gain = self->trial.at.value - point->at.value;
         if (gain > 1e-4 * promised) {
-            *ridge = fmax(1e-17, *ridge * (gain > 0.75 * promised   ? 0.1
+            *ridge = fmax(LEAST_RIDGE, *ridge * (gain > 0.75 * promised   ? 0.1
                                            : gain > 0.5 * promised  ? 0.5
                                            : gain > 0.25 * promised ? 1
                                                                     : 3));

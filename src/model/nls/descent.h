@@ -11,7 +11,12 @@ typedef struct wk_curve_point {
     wk_evaluation at; /* the value is -INFINITY where the curve or its slope is not finite */
     size_t iterations, rank;
     bool stationary; /* no Gauss-Newton step has anything left to gain */
+    bool blurred;    /* but the parameters are too nearly dependent for doubles to be sure of it */
 } wk_curve_point;
+
+static inline bool wk_curve_is_minimum(const wk_curve_point *point, size_t rank) {
+    return point->stationary && !point->blurred && point->rank >= rank;
+}
 
 /* Check the arena for failure. */
 wk_curve_point wk_curve_point_new(wk_arena *arena, const wk_likelihood *lik);

@@ -53,10 +53,25 @@ static bool locate(analysis *self, wk_node node, const wk_graph_node *at) {
     return true;
 }
 
+static void pair_intercept(analysis *self, const wk_graph_node *sum, size_t side) {
+    const wk_graph_node intercept = wk_graph_at(self->graph, sum->args[side]),
+                        term = wk_graph_at(self->graph, sum->args[!side]);
+    if (intercept.op != WK_OP_PARAMETER || term.op != WK_OP_MUL || !is_data(self, term.args[1])) return;
+    const wk_graph_node slope = wk_graph_at(self->graph, term.args[0]);
+    const extent *data = &self->data[term.args[1]];
+    if (slope.op == WK_OP_PARAMETER && data->greatest > data->least && !self->guesses[intercept.index].located)
+        self->guesses[intercept.index] = (wk_guess){.least = data->least,
+                                                    .greatest = data->greatest,
+                                                    .partner_sign = sum->op == WK_OP_SUB ? 1 : -1,
+                                                    .partner = slope.index};
+}
+
 static void analyse(analysis *self, wk_node node) {
     const wk_graph_node at = wk_graph_at(self->graph, node);
     const wk_node a = at.args[0], b = at.args[1];
     double power = 1;
+    for (size_t side = 0; side < 2 && (at.op == WK_OP_ADD || at.op == WK_OP_SUB); side++)
+        pair_intercept(self, &at, side);
     switch (at.op) {
     case WK_OP_PARAMETER: form(self, node)[at.index] = 1; break;
     case WK_OP_NEG:

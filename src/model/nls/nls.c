@@ -18,6 +18,11 @@ static wilks_status summarize(const wilks_context *ctx, const wilks_fit *fit, wi
     wk_report_number(report, "rss", "Residual sum of squares", -2 * fit->optimum.at.value);
     wk_report_integer(report, "df_residual", "Residual df", fit->df_residual);
     wk_report_integer(report, "iterations", NULL, (double)fit->optimum.iterations);
+    if (fit->optimum.outcome == WILKS_OUTCOME_NOT_CONVERGED)
+        wk_report_note(report, curve->blurred
+                                   ? "The parameters are too nearly dependent to solve for. If a column is far from 0, "
+                                     "such as a date, subtract a typical value from it."
+                                   : "Give starting values with --start, or try a curve with fewer parameters.");
     if (curve->rivals.unsure && !fit->parent)
         wk_report_note(report, "The sum of squares has many local minima. This is the lowest found, but a lower one "
                                "may exist; try --start.");

@@ -21,6 +21,14 @@ void wk_curve_draw(const wk_guess *guesses, size_t size, size_t number, double *
         else
             theta[j] = place < 0.5 ? guess->least - factor * range / 2 : guess->greatest + factor * range / 2;
     }
+    /* In b + c*x, data far from 0 need a steep c and a b that cancels it. */
+    for (size_t j = 0; j < size && number % 4 >= 2; j++) {
+        const wk_guess *guess = &guesses[j];
+        if (guess->partner_sign == 0 || guesses[guess->partner].located) continue;
+        const double range = guess->greatest - guess->least, place = guess->least + wk_random_uniform(&random) * range;
+        theta[guess->partner] = wk_random_normal(&random) * 6 / range;
+        theta[j] = guess->partner_sign * theta[guess->partner] * place;
+    }
 }
 
 typedef struct candidate {
@@ -47,9 +55,7 @@ typedef struct search {
     size_t minimum_count;
 } search;
 
-static bool is_minimum(const wk_curve_point *point) {
-    return point->stationary && point->rank == point->at.information.size;
-}
+static bool is_minimum(const wk_curve_point *point) { return wk_curve_is_minimum(point, point->at.information.size); }
 
 /* Moves one or two neighbouring non-linear parameters, as one peak or wave of several, and leaves the rest. */
 static void keep_most(search *self, size_t number) {

@@ -20,11 +20,7 @@ typedef struct solver {
 } solver;
 
 static bool is_minimum(const solver *self, const wk_curve_point *point) {
-    return point->stationary && point->rank >= self->full_rank;
-}
-static bool sample_is_all(const solver *self) { return self->sample.count == self->curve->frame->used; }
-static const wk_likelihood *all_rows(const solver *self) {
-    return sample_is_all(self) ? &self->sample.likelihood : &self->curve->likelihood;
+    return wk_curve_is_minimum(point, self->full_rank);
 }
 
 static wilks_status need_guesses(solver *self, wilks_error *error) {
@@ -158,7 +154,7 @@ static wilks_status solve_sample(solver *self, wilks_error *error) {
 static wilks_status finish_quickly(solver *self, bool *done, wilks_error *error) {
     wk_optimum *optimum = &self->fit->optimum;
     *done = false;
-    if (!self->best.stationary || self->best.rank < self->size) return WILKS_OK;
+    if (!wk_curve_is_minimum(&self->best, self->size)) return WILKS_OK;
     const wk_newton_options options = {.max_iterations = 8, .scoring = true};
     const wilks_status status =
         wk_newton_maximize(self->ctx, &self->curve->likelihood, self->best.theta, &options, optimum, error);
@@ -239,6 +235,7 @@ static wilks_status conclude(solver *self, wilks_error *error) {
     memcpy(optimum->theta, best->theta, self->size * sizeof(double));
     memset(optimum->step, 0, self->size * sizeof(double));
     optimum->iterations = best->iterations;
+    self->curve->blurred = best->blurred;
     optimum->outcome = minimum ? WILKS_OUTCOME_OK : WILKS_OUTCOME_NOT_CONVERGED;
     WK_TRY(wk_evaluate(self->ctx, &self->curve->likelihood, optimum->theta, WK_WANT_SCORE | WK_WANT_EXPECTED,
                        &optimum->at, error));
@@ -251,13 +248,13 @@ static wilks_status run(solver *self, wilks_error *error) {
     for (size_t wanted = 1024, attempt = 0; attempt < 2; attempt++, wanted *= 32) {
         WK_TRY(wk_curve_sample_new(self->ctx, &self->arena, self->curve, wanted, &self->sample, error));
         WK_TRY(solve_sample(self, error));
-        if (sample_is_all(self)) break;
-        if (!attempt && !limit && !(self->best.stationary && self->best.rank == self->size)) continue;
+        if (self->sample.count == self->curve->frame->used) break;
+        if (!attempt && !limit && !wk_curve_is_minimum(&self->best, self->size)) continue;
         bool done = false;
         self->curve->rivals.near = 0; /* more rows tell them apart */
         if (!limit) WK_TRY(finish_quickly(self, &done, error));
         if (done) return WILKS_OK;
-        self->descent.lik = all_rows(self);
+        self->descent.lik = &self->curve->likelihood;
         WK_TRY(descend(self, error));
         if (is_minimum(self, &self->best) || limit) break;
     }

@@ -10,6 +10,11 @@ typedef struct wk_guess {
     double scale;
     bool located; /* it is subtracted from data, so it probably lies between these */
     double least, greatest;
+
+    /* An intercept beside another parameter times data: the sum is 0 when it is this sign times that parameter times a
+     * place between `least` and `greatest`. The sign is 0 for any other. */
+    double partner_sign;
+    size_t partner;
 } wk_guess;
 
 wilks_status wk_curve_guess(const wilks_context *ctx, wk_arena *arena, const wk_curve_sample *sample,
