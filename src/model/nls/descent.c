@@ -157,18 +157,18 @@ static wilks_status take_step(wk_descent *self, wk_curve_point *point, double *r
         double promised;
         WK_TRY(solve(self, &point->at, *ridge, &promised, error));
         while (!attempt && *ridge > LEAST_RIDGE && promised < 16 * point->at.noise) { /* too short a step to judge */
-*ridge /= 100;
-WK_TRY(solve(self, &point->at, *ridge, &promised, error));
-}
-if (!(promised > point->at.noise / 8)) return WILKS_OK;
+            *ridge /= 100;
+            WK_TRY(solve(self, &point->at, *ridge, &promised, error));
+        }
+        if (!(promised > point->at.noise / 8)) return WILKS_OK;
         advance(self, point->theta, self->trial.theta);
         WK_TRY(project(self, &self->trial, promised / 100, 1e12 * (point->at.value - point->at.noise), error));
         const double gain = self->trial.at.value - point->at.value;
         if (gain > 1e-4 * promised) {
             *ridge = fmax(LEAST_RIDGE, *ridge * (gain > 0.75 * promised   ? 0.1
-                                           : gain > 0.5 * promised  ? 0.5
-                                           : gain > 0.25 * promised ? 1
-                                                                    : 3));
+                                                 : gain > 0.5 * promised  ? 0.5
+                                                 : gain > 0.25 * promised ? 1
+                                                                          : 3));
             *gained = gain;
             self->trial.iterations = point->iterations + 1;
             wk_curve_point_copy(point, &self->trial);

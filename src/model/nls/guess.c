@@ -110,6 +110,17 @@ static void analyse(analysis *self, wk_node node) {
     }
 }
 
+/* Overwrites `marks`, which has an entry for each node. */
+static void mark_periodic(const analysis *self, bool *marks, wk_node mean) {
+    memset(marks, 0, (size_t)mean + 1);
+    for (wk_node n = mean; n > WK_ONE; n--) {
+        const wk_graph_node at = wk_graph_at(self->graph, n);
+        if (at.op == WK_OP_PARAMETER) self->guesses[at.index].periodic = marks[n];
+        for (size_t k = 0; k < wk_op_arity(at.op); k++)
+            marks[at.args[k]] |= marks[n] || at.op == WK_OP_SIN || at.op == WK_OP_COS;
+    }
+}
+
 /* Over some of the sample's rows, the range and the mean size of each of `nodes`. */
 static wilks_status measure(analysis *self, wk_arena *arena, const wk_curve_sample *sample, const wk_node *nodes,
                             size_t count, wilks_error *error) {
@@ -157,6 +168,7 @@ static wilks_status guess(const wilks_context *ctx, wk_arena *work, const wk_cur
     if (!needed) return wk_out_of_memory(error);
     for (wk_node n = WK_ZERO; n <= curve->mean; n++)
         if (needed[n] && !is_data(&self, n)) analyse(&self, n);
+    mark_periodic(&self, needed, curve->mean);
     free(needed);
     equate(&self, curve->mean, curve->response, 0.1);
     for (size_t j = 0; j < p; j++) self.normal.rect[j * p + j] += 1e-6; /* 1, where nothing else settles it */

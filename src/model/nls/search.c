@@ -78,6 +78,13 @@ static wilks_status glimpse(search *self, size_t number, wilks_error *error) {
     return wk_descent_glimpse(self->descent, &self->point, error);
 }
 
+/* Settles a tie, as between a frequency and its aliases, in favour of what is nearer the guesses. */
+static double oddness(const search *self, const wk_curve_point *point) {
+    double sum = 0;
+    for (size_t j = 0; j < self->descent->lik->size; j++) sum += log1p(fabs(point->theta[j]) / self->guesses[j].scale);
+    return sum;
+}
+
 static void record(search *self) {
     const wk_curve_point *point = &self->point;
     if (!isfinite(point->at.value)) return;
@@ -87,8 +94,8 @@ static void record(search *self) {
     if (k == self->minimum_count && is_minimum(point)) self->minima[self->minimum_count++] = point->at.value;
     if (gain < -wk_curve_tie(point)) return;
     self->confirmations = gain > wk_curve_tie(point) ? 1 : self->confirmations + !self->anchor;
-    if (gain > wk_curve_tie(point) || (is_minimum(point) && !is_minimum(self->best)))
-        wk_curve_point_copy(self->best, point);
+    const bool plainer = !is_minimum(self->best) || oddness(self, point) < oddness(self, self->best) - 0.01;
+    if (gain > wk_curve_tie(point) || (is_minimum(point) && plainer)) wk_curve_point_copy(self->best, point);
 }
 
 static wilks_status run_round(search *self, size_t round, wilks_error *error) {
@@ -109,7 +116,7 @@ static wilks_status run_round(search *self, size_t round, wilks_error *error) {
 /* Each round that turns up another minimum asks for more evidence that the best has been found. */
 static wilks_status run(search *self, size_t rounds, double *anchor, wk_rivals *rivals, wilks_error *error) {
     for (size_t round = 0; round < rounds; round++) {
-        const bool hops = round % 2 && self->draws > DRAWS && self->minimum_count > 1;
+        const bool hops = round % 2 && self->minimum_count > 1;
         self->anchor = hops ? memcpy(anchor, self->best->theta, self->descent->lik->size * sizeof *anchor) : NULL;
         WK_TRY(run_round(self, round, error));
         const bool rugged = self->minimum_count > 1 && 2 * self->minimum_count > round;
@@ -130,7 +137,9 @@ wilks_status wk_curve_search(wk_descent *descent, const wk_guess *guesses, const
                              wk_rivals *rivals, wilks_error *error) {
     const size_t p = descent->lik->size;
     size_t unknown = 0;
-    for (size_t j = 0; j < p; j++) unknown += !descent->linear[j] && !(given && !isnan(given[j]));
+    for (size_t j = 0; j < p; j++)
+        if (!descent->linear[j] && !(given && !isnan(given[j]))) unknown += guesses[j].periodic ? 4 : 1;
+
     wk_arena arena = {0};
     search self = {descent,
                    guesses,

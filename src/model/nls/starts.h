@@ -8,7 +8,8 @@
 /* Where a parameter is likely to be. */
 typedef struct wk_guess {
     double scale;
-    bool located; /* it is subtracted from data, so it probably lies between these */
+    bool periodic; /* it is inside a sine or cosine, where basins are many and narrow */
+    bool located;  /* it is subtracted from data, so it probably lies between these */
     double least, greatest;
 
     /* An intercept beside another parameter times data: the sum is 0 when it is this sign times that parameter times a
