@@ -22,10 +22,6 @@ static wilks_status enter(const wilks_context *ctx, const wilks_fit *fit, wilks_
 
 static wilks_status check_rows(const entrant *first, const entrant *other, wilks_error *error) {
     const double n = first->fit->likelihood->observations, m = other->fit->likelihood->observations;
-    if (isnan(*other->fit->stored->fingerprint))
-        return wk_fail(error, WILKS_ERR_DATA,
-                       "%s has no record of its rows, which were on a cluster; fit it with the option save",
-                       other->name);
     if (n != m)
         return wk_fail(error, WILKS_ERR_DATA,
                        "%s and %s were fitted to different rows (%.0f and %.0f), so they cannot be "

@@ -168,8 +168,10 @@ static wilks_status finish_sketch(const wilks_fit *fit, wk_arena *arena, double 
     return WILKS_OK;
 }
 
-static wilks_status gather(const wilks_context *ctx, const wilks_fit *fit, wk_arena *arena, wk_stored *out,
-                           wilks_error *error) {
+wilks_status wk_fit_evidence(const wilks_context *ctx, const wilks_fit *fit, wk_arena *arena, wk_stored *out,
+                             wilks_error *error) {
+    *out = (wk_stored){0};
+    WK_TRY(wk_fit_inputs(fit, arena, &out->inputs, error));
     for (size_t i = 0; !fit->terms && i < out->inputs.count; i++)
         if (out->inputs.items[i].needed) WK_TRY(describe_input(ctx, fit->frame->table, &out->inputs.items[i], error));
     const bool sketched = fit->terms && fit->likelihood->size <= LARGEST_SKETCHED;
@@ -180,15 +182,4 @@ static wilks_status gather(const wilks_context *ctx, const wilks_fit *fit, wk_ar
                         error));
     out->fingerprint = sums;
     return sketched ? finish_sketch(fit, arena, sums + WK_FINGERPRINT, &out->sketch, error) : WILKS_OK;
-}
-
-wilks_status wk_fit_evidence(const wilks_context *ctx, const wilks_fit *fit, wk_arena *arena, wk_stored *out,
-                             wilks_error *error) {
-    static const double unknown[WK_FINGERPRINT] = {NAN, NAN, NAN, NAN};
-    *out = (wk_stored){.fingerprint = unknown};
-    WK_TRY(wk_fit_inputs(fit, arena, &out->inputs, error));
-    const wilks_status status = gather(ctx, fit, arena, out, error);
-    /* Once a cluster's work is over its rows are out of reach, but the fit can still predict. */
-    return fit->frame->table->spread && status != WILKS_ERR_INTERRUPTED && status != WILKS_ERR_MEMORY ? WILKS_OK
-                                                                                                      : status;
 }

@@ -112,6 +112,18 @@ static double first_step(const search *self) {
     return scale > 0 && isfinite(scale) ? scale : 1;
 }
 
+/* Whether the profile will never reach the cutoff. `rise` is what its root gained at the last point inside. */
+static bool is_endless(const search *self, point inside, point outside, double rise, double unit) {
+    const wilks_fit *fit = self->fit;
+    /* Under separation, a coefficient that costs nothing with either sign is free altogether. */
+    if (fit->terms && fit->optimum.outcome == WILKS_OUTCOME_NO_MLE && wk_quantity_linear(self->quantity) &&
+        inside.root < 1e-4 && self->side * self->centre + inside.distance > unit && inside.distance > 0)
+        return true;
+    const bool level = rise < 1e-3 * (sqrt(self->cutoff) - inside.root);
+    if (isinf(outside.distance)) return inside.distance > (level ? 1e5 : 1e14) * unit;
+    return level && isnan(outside.root) && inside.distance > 30 * unit;
+}
+
 static wilks_status solve_in_bracket(search *self, wk_restricted *restricted, double *out, wilks_error *error) {
     const double goal = sqrt(self->cutoff), unit = first_step(self);
     point inside = {0}, outside = {INFINITY, INFINITY, NAN}, here = {0};
@@ -131,12 +143,7 @@ static wilks_status solve_in_bracket(search *self, wk_restricted *restricted, do
             *out = self->centre + self->side * next;
             return WILKS_OK;
         }
-        /* A profile that has levelled off far out, below the cutoff, never reaches it. */
-        const bool level = rise < 1e-3 * (goal - inside.root);
-        const bool believable =
-            inside.root > 1e-3 || self->fit->optimum.outcome != WILKS_OUTCOME_BOUNDARY || self->fit->flat_count;
-        if (believable && (isinf(outside.distance) ? inside.distance > (level ? 1e5 : 1e14) * unit
-                                                   : level && isnan(outside.root) && inside.distance > 30 * unit)) {
+        if (is_endless(self, inside, outside, rise, unit)) {
             *out = self->side * INFINITY;
             return WILKS_OK;
         }
