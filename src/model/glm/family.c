@@ -31,6 +31,8 @@ static const wk_link links[] = {
     [WK_CAUCHIT] = {"cauchit", WK_CAUCHIT, cauchit, cauchy, -INFINITY},
 };
 
+const wk_link *wk_link_of(wk_link_id id) { return &links[id]; }
+
 enum { QUASI = WK_DISPERSION | WK_QUASI, SQUARES = WK_DISPERSION | WK_LEAST_SQUARES, NONE = -1 };
 
 static const wk_family families[] = {

@@ -26,6 +26,8 @@ typedef struct wk_link {
     double zero_at; /* the predictor at which the mean is 0 */
 } wk_link;
 
+const wk_link *wk_link_of(wk_link_id id);
+
 typedef enum wk_variance {
     WK_GAUSSIAN,
     WK_BINOMIAL,

@@ -88,6 +88,7 @@ typedef struct search {
     const wilks_context *ctx;
     const wk_glm *whole;
     wk_glm limit;
+    wk_likelihood_methods methods; /* the limit's */
     wk_optimum *optimum;
     double *direction, *flat; /* of recession so far, and as limit.receding */
     double least;             /* that it moves a row which it moves at all */
@@ -178,21 +179,22 @@ static wilks_status check_arrival(search *self, wilks_error *error) {
     movements step, reach;
     WK_TRY(measure(self->ctx, &self->limit, self->optimum->step, 0, &step, error));
     WK_TRY(measure(self->ctx, &self->limit, self->optimum->theta, 0, &reach, error));
-    if (fmax(step.forward, step.backward) > 1e-4 * fmax(reach.forward, reach.backward))
-        self->optimum->outcome = WILKS_OUTCOME_NOT_CONVERGED;
+    const double unit = self->whole->law.link->zero_at < 0 ? 1 : fmax(reach.forward, reach.backward);
+    if (fmax(step.forward, step.backward) > 1e-3 * unit) self->optimum->outcome = WILKS_OUTCOME_NOT_CONVERGED;
     return WILKS_OK;
 }
 
-static wilks_status run(search *self, wk_arena *arena, wk_newton_options options, wilks_error *error) {
+static wilks_status climb(search *self, wk_arena *arena, wk_newton_options options, wilks_error *error) {
     /* After a false alarm, it looks again only when the direction has had longer to settle; then not at all. */
-    static const double gains[] = {1e-5, 1e-10, 1e-15, -1};
+    static const double gains[] = {0.1, 1e-5, 1e-10, 1e-15, -1};
     wk_optimum *optimum = self->optimum;
-    wk_likelihood_methods methods = wk_glm_likelihood;
-    self->limit.lik.methods = &methods;
+    self->methods = wk_glm_likelihood;
+    self->limit.lik.methods = &self->methods;
     size_t iterations = 0;
     for (size_t alarms = 0;;) {
         options.recession_gain = gains[alarms];
-        methods.recedes = gains[alarms] > 0 ? wk_glm_recedes : NULL;
+        options.held = self->held;
+        self->methods.recedes = gains[alarms] > 0 ? wk_glm_recedes : NULL;
         WK_TRY(wk_newton_maximize(self->ctx, &self->limit.lik, optimum->theta, &options, optimum, error));
         optimum->iterations = iterations += optimum->iterations;
         if (optimum->outcome != WILKS_OUTCOME_NO_MLE) break;
@@ -200,8 +202,23 @@ static wilks_status run(search *self, wk_arena *arena, wk_newton_options options
         WK_TRY(allocate(self, arena, error));
         WK_TRY(confirm(self, &confirmed, error));
         alarms = confirmed ? 0 : alarms + 1;
-        options.first = NULL, options.held = self->held;
+        options.first = NULL;
     }
+    return WILKS_OK;
+}
+
+static wilks_status run(search *self, wk_arena *arena, wk_newton_options options, wilks_error *error) {
+    wk_optimum *optimum = self->optimum;
+    const wk_law_of_rows *law = &self->whole->law;
+    if (law->link->id == WK_CAUCHIT && law->variance == WK_BINOMIAL) {
+        /* Its tails fade so slowly that the information collapses first. The logit has the same directions. */
+        options.first = NULL;
+        self->limit.law.link = wk_link_of(WK_LOGIT);
+        memset(optimum->theta, 0, self->limit.lik.size * sizeof(double));
+        WK_TRY(climb(self, arena, options, error));
+        self->limit.law.link = law->link;
+    }
+    WK_TRY(climb(self, arena, options, error));
     if (optimum->outcome == WILKS_OUTCOME_OK) WK_TRY(check_arrival(self, error));
     return self->limit.receding && optimum->outcome != WILKS_OUTCOME_NOT_CONVERGED ? recede(self, error) : WILKS_OK;
 }
