@@ -12,8 +12,8 @@ typedef struct wilks_dist_options {
     wilks_texts let; /* "X ~ uniform(0, 1)": the text is then a function of these variables, such as "X + Y" */
 
     /* In place of the variable itself, a statistic of independent copies. */
-    size_t sum, mean; /* of this many */
-    size_t order, of; /* the order-th smallest of this many */
+    size_t sum, average; /* of this many */
+    size_t order, of;    /* the order-th smallest of this many */
 
     size_t draws; /* simulate with this many. 0: only where there is no better way, and then a million */
     uint64_t seed;

@@ -12,16 +12,16 @@ static int dist_from(PyObject *capsule, void *out) {
 }
 
 static PyObject *dist_new(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
-    static char *names[] = {"",      "",     "at",    "let",    "sum", "mean",  "order", "of",
-                            "draws", "seed", "given", "margin", "map", "shift", NULL};
+    static char *names[] = {"",      "",     "at",    "let",    "sum", "average", "order", "of",
+                            "draws", "seed", "given", "margin", "map", "shift",   NULL};
     work job = {0};
     const char *text;
     wilks_dist_options options = {0};
     PyObject *how, *let = NULL;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "Os|$zOO&O&O&O&O&O&zzzz:Distribution", names, &how, &text,
-                                     &options.at, &let, count_from, &options.sum, count_from, &options.mean, count_from,
-                                     &options.order, count_from, &options.of, count_from, &options.draws, seed_from,
-                                     &options.seed, &options.given, &options.margin, &options.map, &options.shift) ||
+    if (!PyArg_ParseTupleAndKeywords(
+            args, keywords, "Os|$zOO&O&O&O&O&O&zzzz:Distribution", names, &how, &text, &options.at, &let, count_from,
+            &options.sum, count_from, &options.average, count_from, &options.order, count_from, &options.of, count_from,
+            &options.draws, seed_from, &options.seed, &options.given, &options.margin, &options.map, &options.shift) ||
         !PyArg_Parse(how, HOW, HOW_OF(job)))
         return NULL;
     wilks_dist *dist;

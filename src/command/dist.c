@@ -31,7 +31,7 @@ static const wilks_option main_options[] = {
 static const wilks_option derived_options[] = {
     {"let", "'X ~ DIST'", "a random variable, of which DIST is then a function", WILKS_OPTION_TEXTS, FIELD(dist.let)},
     {"sum", "N", "the sum of N independent copies", WILKS_OPTION_COUNT, FIELD(dist.sum)},
-    {"mean", "N", "the mean of N independent copies", WILKS_OPTION_COUNT, FIELD(dist.mean)},
+    {"average", "N", "the mean of N independent copies", WILKS_OPTION_COUNT, FIELD(dist.average)},
     {"order", "K", "the K-th smallest of several independent copies", WILKS_OPTION_COUNT, FIELD(dist.order)},
     {"of", "N", "how many copies there are for --order", WILKS_OPTION_COUNT, FIELD(dist.of)},
     {0},
@@ -86,7 +86,7 @@ static wilks_status run(const wilks_context *ctx, const wilks_call *call, const 
     const bool sample = !strcmp(function, "sample");
     if (set->n && (!sample || set->x.count))
         return wk_fail(error, WILKS_ERR_ARGUMENT,
-                       "--n is only the count for sample; for copies of a variable use --sum, --mean or --of");
+                       "--n is only the count for sample; for copies of a variable use --sum, --average or --of");
     const wk_numeral count = wk_numeral_of(set->n, 17);
     const wilks_texts points = set->n ? (wilks_texts){(const char *[]){count.text}, 1} : set->x;
     wilks_dist *dist;

@@ -56,12 +56,12 @@ double wk_dist_function_apply(const wk_dist_function *function, const wk_rv *v, 
 }
 
 static wilks_status check_options(const wilks_dist_options *o, bool multivariate, wilks_error *error) {
-    const int statistics = (o->sum > 0) + (o->mean > 0) + (o->order > 0 || o->of > 0);
+    const int statistics = (o->sum > 0) + (o->average > 0) + (o->order > 0 || o->of > 0);
     if (multivariate && statistics)
-        return wk_fail(error, WILKS_ERR_ARGUMENT, "--sum, --mean and --order need a distribution of one variable");
+        return wk_fail(error, WILKS_ERR_ARGUMENT, "--sum, --average and --order need a distribution of one variable");
     if (!multivariate && (o->given || o->margin || o->map || o->shift))
         return wk_fail(error, WILKS_ERR_ARGUMENT, "--given, --margin, --map and --shift need mvnormal or multinomial");
-    if (statistics > 1) return wk_fail(error, WILKS_ERR_ARGUMENT, "give only one of --sum, --mean and --order");
+    if (statistics > 1) return wk_fail(error, WILKS_ERR_ARGUMENT, "give only one of --sum, --average and --order");
     if (!o->order != !o->of || o->order > o->of)
         return wk_fail(error, WILKS_ERR_ARGUMENT,
                        "give --order K --of N, with K from 1 for the smallest to N for the largest");
@@ -70,12 +70,12 @@ static wilks_status check_options(const wilks_dist_options *o, bool multivariate
 
 static wilks_status take_statistic(wilks_dist *dist, const wilks_dist_options *o, wilks_error *error) {
     wk_arena *arena = &dist->shop.arena;
-    const size_t copies = o->sum + o->mean;
+    const size_t copies = o->sum + o->average;
     if (copies) {
-        dist->variable =
-            wk_rv_affine(arena, (wk_affine){wk_rv_repeat(arena, dist->variable, copies), o->mean ? 1. / copies : 1, 0});
-        dist->title = wk_arena_format(arena, "The %s of %zu independent copies of %s", o->mean ? "mean" : "sum", copies,
-                                      dist->title);
+        dist->variable = wk_rv_affine(
+            arena, (wk_affine){wk_rv_repeat(arena, dist->variable, copies), o->average ? 1. / copies : 1, 0});
+        dist->title = wk_arena_format(arena, "The %s of %zu independent copies of %s", o->average ? "mean" : "sum",
+                                      copies, dist->title);
     } else if (o->order) {
         if (dist->variable->kind == WK_RV_UNKNOWN && o->of > WK_MAX_DRAWN_ORDER)
             return wk_fail(error, WILKS_ERR_LIMIT, "this law has to be simulated, so --of can be at most %d",

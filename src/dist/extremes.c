@@ -37,7 +37,7 @@ static double exponential_quantile(double p, const double *a, unsigned tail) {
 static double exponential_draw(wk_random *random, const double *a) { return wk_random_exponential(random) / a[0]; }
 static wk_moments exponential_moments(const double *a) { return (wk_moments){1 / a[0], square(1 / a[0]), 2, 6}; }
 static double exponential_log_mgf(double t, const double *a) { return t < a[0] ? -log1p(-t / a[0]) : INFINITY; }
-static double complex exponential_characteristic(double t, const double *a) { return 1 / CMPLX(1, -t / a[0]); }
+static double complex exponential_characteristic(double t, const double *a) { return a[0] / (a[0] - I * t); }
 static void exponential_start(const wk_dist_summary *s, double *a) { propose(&a[0], 1 / s->mean); }
 
 const wk_dist wk_exponential_row = {

@@ -95,7 +95,7 @@ static double ncchisq_log_mgf(double t, const double *a) {
     return t < 0.5 ? a[1] * t / (1 - 2 * t) + wk_chisq_row.log_mgf(t, a) : INFINITY;
 }
 static double complex ncchisq_characteristic(double t, const double *a) {
-    return cexp(CMPLX(0, a[1] * t) / CMPLX(1, -2 * t)) * wk_chisq_row.characteristic(t, a);
+    return cexp(a[1] * t * CMPLX(-2 * t, 1) / (1 + 4 * t * t)) * wk_chisq_row.characteristic(t, a);
 }
 static void ncchisq_start(const wk_dist_summary *s, double *a) {
     const double ncp = isnan(a[0]) ? fmin(s->variance / 2 - s->mean, 0.9 * s->mean) : s->mean - a[0];

@@ -88,7 +88,7 @@ static void derived_laws_match_closed_forms(void **state) {
         {"rounding down", VALUE, exp(-1) - exp(-2), {AT("floor(X)", "pmf", "1"), "let", "X ~ exp"}},
         {"the corner of a triangle", VALUE, 5e-11, {AT("X + Y", "cdf", "1e-5"), UNIFORMS}},
         {"three uniforms", VALUE, 1. / 6, {AT("uniform", "cdf", "1"), "sum", "3"}},
-        {"six uniforms", VALUE, 58. / 720, {AT("uniform", "cdf", "1/3"), "mean", "6"}},
+        {"six uniforms", VALUE, 58. / 720, {AT("uniform", "cdf", "1/3"), "average", "6"}},
         {"a negated count", VALUE, 1 - 4 * exp(-3), {AT("-X / 10", "cdf", "-0.2"), "let", "X ~ poisson(3)"}},
         {"a product of counts",
          "variance",

@@ -64,8 +64,6 @@ static const wk_dist *row_of(const member *m) {
     return dist;
 }
 
-#define EACH_MEMBER(m) for (const member *m = members; m < members + COUNT(members); m++)
-
 static void assert_near(const member *m, const char *what, double got, double want, double tolerance) {
     if (!(fabs(got - want) <= tolerance * fmax(1, fabs(want))))
         stop_test("%s(%g, ...) %s: got %.17g, want %.17g", m->name, m->a[0], what, got, want);
@@ -98,14 +96,14 @@ static void every_row_is_tried(void **state) {
     (void)state;
     for (size_t i = 0; wk_dist_at(i); i++) {
         bool tried = false;
-        EACH_MEMBER(m) tried |= row_of(m) == wk_dist_at(i);
+        for (const member *m = members; m < members + COUNT(members); m++) tried |= row_of(m) == wk_dist_at(i);
         if (!tried) stop_test("no case for %s", wk_dist_at(i)->title);
     }
 }
 
 static void the_cdf_adds_up_the_density_and_the_quantile_undoes_it(void **state) {
     (void)state;
-    EACH_MEMBER(m) {
+    for (const member *m = members; m < members + COUNT(members); m++) {
         const wk_dist *dist = row_of(m);
         for (int i = 0; i < 3; i++) {
             const double p = 0.02 + 0.47 * i, x = wk_dist_quantile(dist, p, m->a, WK_LOWER);
@@ -140,7 +138,7 @@ static void check_text(const member *m, const char *text, double x, double want)
 
 static void the_text_agrees_with_the_functions(void **state) {
     (void)state;
-    EACH_MEMBER(m) {
+    for (const member *m = members; m < members + COUNT(members); m++) {
         const wk_dist *dist = row_of(m);
         check_text(m, dist->text.lower, 0, wk_dist_support(dist, m->a).lower);
         check_text(m, dist->text.upper, 0, wk_dist_support(dist, m->a).upper);
@@ -157,7 +155,7 @@ static void the_text_agrees_with_the_functions(void **state) {
 
 static void moments_and_transforms_match_integrals(void **state) {
     (void)state;
-    EACH_MEMBER(m) {
+    for (const member *m = members; m < members + COUNT(members); m++) {
         const wk_dist *dist = row_of(m);
         const wk_moments got = dist->moments(m->a);
         if (!strcmp(m->name, "cauchy")) continue;
@@ -182,7 +180,7 @@ static void draws_follow_the_cdf_and_give_a_usable_start(void **state) {
     (void)state;
     enum { DRAWS = 40000, KEPT = 500 };
     static double x[DRAWS];
-    EACH_MEMBER(m) {
+    for (const member *m = members; m < members + COUNT(members); m++) {
         const wk_dist *dist = row_of(m);
         wk_random random = wk_random_stream(1, m - members);
         for (int i = 0; i < DRAWS; i++) x[i] = dist->draw(&random, m->a);

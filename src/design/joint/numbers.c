@@ -34,7 +34,7 @@ static wilks_status append(wk_workshop *shop, wk_numbers *all, wk_numbers part, 
     }
     if (count > 1000000) return wk_fail(error, WILKS_ERR_LIMIT, "a matrix may have at most 1000000 entries");
     all->rows = as_rows ? all->rows + part.rows : 1;
-    all->columns = count / all->rows;
+    all->columns = as_rows ? part.columns : count;
     return WILKS_OK;
 }
 

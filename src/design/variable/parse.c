@@ -108,7 +108,7 @@ static wilks_status parse_member(wk_workshop *shop, const wk_expr *law, wk_sourc
     const wk_dist *dist = out->dist;
     const char *names[WK_DIST_MAX_ARGUMENTS];
     const wk_expr *given[WK_DIST_MAX_ARGUMENTS] = {0};
-    double a[WK_DIST_MAX_ARGUMENTS];
+    double a[WK_DIST_MAX_ARGUMENTS] = {0};
     for (size_t i = 0; i < dist->arity; i++) names[i] = dist->arguments[i].name;
     if (law->kind == WK_EXPR_CALL) WK_TRY(wk_expr_arguments(law, names, dist->arity, 0, given, error));
     for (size_t i = 0; i < dist->arity; i++) {

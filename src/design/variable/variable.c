@@ -163,7 +163,7 @@ static double weighted_power(double x, double log_weight, void *user) {
 
 double wk_rv_moment(const wk_rv *v, double order, double about) {
     if (order == 0) return 1;
-    if (v->closed_moments && (order == 1 || order == 2 || order == 3 || order == 4)) {
+    if (v->closed_moments && v->moments && (order == 1 || order == 2 || order == 3 || order == 4)) {
         const wk_moments m = v->moments(v);
         const double d = m.mean - about, third = m.skewness * pow(m.variance, 1.5);
         const double fourth = (m.excess_kurtosis + 3) * m.variance * m.variance;
