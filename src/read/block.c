@@ -106,7 +106,8 @@ wilks_status wk_unclosed_quote(const wk_cutter *cutter, const wk_block *block, s
 
 static wilks_status too_long(const wk_cutter *cutter, const wk_block *block, wilks_error *error) {
     if (block->scan.open_quote) return wk_unclosed_quote(cutter, block, block->scan.open_quote, error);
-    return wk_fail(error, WILKS_ERR_LIMIT, "%s, line %llu: a row is longer than the limit of %d MB; is this a table?",
+    return wk_fail(error, WILKS_ERR_LIMIT,
+                   "%s, line %llu: a row, or a run of blank ones, is past the limit of %d MB; is this a table?",
                    cutter->stream->name, (unsigned long long)wk_block_line(block, block->text + boundary(block, 0, 0)),
                    WK_LONGEST_ROW >> 20);
 }
@@ -128,15 +129,15 @@ wilks_status wk_cutter_next(wk_cutter *cutter, wk_block *block, wilks_error *err
     if (!reserve_text(block, size)) return wk_out_of_memory(error);
     memcpy(block->text, carry->bytes, block->size = carry->length);
     block->line = cutter->line;
-    for (;; size *= 2) {
+    for (;; size += wk_min(size + 1, WK_LONGEST_ROW / 4)) {
         WK_TRY(read_more(cutter, block, size, error));
         const wk_scan *scan = &block->scan;
         if (scan->bad_quote || (block->is_last && scan->open_quote))
             return wk_unclosed_quote(cutter, block, scan->bad_quote ? scan->bad_quote : scan->open_quote, error);
-        if (block->size - boundary(block, 0, 0) > WK_LONGEST_ROW) return too_long(cutter, block, error);
         end = boundary(block, cutter->separator.character, cutter->skip_last + !block->is_last);
-        if (!end && !block->is_last && block->size > WK_LONGEST_ROW) /* blank lines; never between CR and LF */
-            end = boundary(block, 0, 0), end -= end && block->text[end - 1] == '\r';
+        if (!end && block->size > 2 * WK_LONGEST_ROW) return too_long(cutter, block, error);
+        if (block->size > WK_LONGEST_ROW && block->size - boundary(block, 0, block->is_last) > WK_LONGEST_ROW)
+            return too_long(cutter, block, error);
         if (end || block->is_last) break;
     }
     cutter->line += block->scan.lines - count_lines(block->text, end, block->size);

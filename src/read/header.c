@@ -21,8 +21,10 @@ static unsigned long long line_of(const wk_preview *preview, size_t row) {
 
 static size_t filled(const wk_preview *preview, size_t row) {
     size_t count = 0;
-    for (size_t column = 0; column < preview->rows[row].count; column++)
-        count += wk_preview_cell(preview, row, column).length > 0;
+    for (size_t column = 0; column < preview->rows[row].count; column++) {
+        const wk_span cell = wk_preview_cell(preview, row, column);
+        count += !wk_is_missing(cell.text, cell.length);
+    }
     return count;
 }
 
@@ -48,12 +50,13 @@ static size_t true_header(header *self) {
     const wk_preview *preview = &self->preview;
     const size_t asked = self->reader->options->columns.count, found = wanted_in(self, 0);
     if (asked && found >= asked) return 0;
-    size_t fullest = filled(preview, 0), sparse_until = 0;
+    const bool row_names = !wk_preview_cell(preview, 0, 0).length && filled(preview, 0) > 1;
+    size_t fullest = filled(preview, 0) + row_names, sparse_until = 0;
     for (size_t row = 1; row + 1 < preview->count; row++) {
         const size_t count = filled(preview, row);
         if (!wk_preview_has_number(preview, row)) {
             if (wanted_in(self, row) > (found ? found + 1 : 0)) return row;
-            if (!sparse_until && !found && count > fullest + (fullest > 1 && preview->rows[0].count < count) &&
+            if (!found && count > fullest + (fullest > 1 && preview->rows[0].count < count) &&
                 wk_preview_has_number(preview, (row + preview->count) / 2))
                 sparse_until = row;
         }

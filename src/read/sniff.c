@@ -69,7 +69,9 @@ static double table_score(const wk_preview *preview, wk_separator separator) {
     if (separator.blanks && preview->rows[0].count != width && !(headed && wk_preview_has_number(preview, from + 1)))
         return 0;
     if (share <= 0.5 && (separator.blanks ? preview->count > 2 : header > 0)) return 0;
-    return share + headed - (from ? 0.125 : 0) - (separator.blanks ? 0.5 : 0);
+    /* Single spaces also lie within cells, so they count for less. Wider gaps do too, unless every row agrees. */
+    const double doubt = !separator.blanks ? 0 : separator.blanks == 2 && share == 1 ? 0x1p-10 : 0.5;
+    return share + headed - (from ? 0.125 : 0) - doubt;
 }
 
 static wilks_status choose(const wk_reader *reader, wk_cutter *cutter, size_t size, wk_preview *preview,

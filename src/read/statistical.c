@@ -1,4 +1,5 @@
 /* Stata, SPSS and SAS files, through ReadStat. Value labels may come after the data, so they are applied last. */
+#include "base/fold.h"
 #include "base/text.h"
 #include "read/reader.h"
 
@@ -257,6 +258,10 @@ static wilks_status make_numbers(survey *self, variable *from, wk_column *column
 static wilks_status read_survey(survey *self, wk_stream *stream, wilks_error *error) {
     parse_function *function = parser_for(stream);
     WK_TRY(parse(self, stream, function, error));
+    const wk_bytes *all = &self->bytes; /* ReadStat lets a Stata file end within its labels */
+    if (*all->bytes == '<' &&
+        !memmem(all->bytes + all->size - wk_min(all->size, 64), wk_min(all->size, 64), "</stata_dta>", 12))
+        return wk_fail(error, WILKS_ERR_DATA, "%s is truncated; get a whole copy", self->file);
     if (function == readstat_parse_sas7bdat) WK_TRY(parse_catalogue(self, error));
     if (self->label_count) qsort(self->labels.bytes, self->label_count, sizeof(label), by_set_and_key);
     self->reader->table->rows = self->rows;

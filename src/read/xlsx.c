@@ -27,7 +27,7 @@ typedef struct workbook {
     bool date_formats[MOST_FORMATS], in_cell_styles, in_phonetics;
     wk_buffer date_styles; /* a bool for each */
 
-    size_t row, column, style;
+    size_t row, column, style, lines, commas;
     char type;
     bool has_formula, has_value, done;
     wk_buffer inline_text, pending;
@@ -128,17 +128,22 @@ static wilks_status start_in_styles(void *user, const char *name, const char **a
     return self->date_styles.failed ? wk_out_of_memory(error) : WILKS_OK;
 }
 
-static wilks_status emit(workbook *self, const char *text, size_t length, wilks_error *error) {
+static wilks_status put(workbook *self, const char *text, size_t length, wilks_error *error) {
     wk_buffer_add(&self->pending, text, length);
     return self->pending.failed ? wk_out_of_memory(error) : wk_package_charge(self->package, length, error);
 }
 
-/* Writes the mark that leads to the next row or column, as often as it takes to reach `to`. */
-static wilks_status advance(workbook *self, size_t *at, size_t to, size_t limit, const char *mark, wilks_error *error) {
+/* Line ends and commas wait for a value, since a sheet may format a million empty rows. */
+static wilks_status emit(workbook *self, const char *text, size_t length, wilks_error *error) {
+    for (; self->lines + 1 < self->row; self->lines++, self->commas = 0) WK_TRY(put(self, "\n", 1, error));
+    for (; self->commas + 1 < self->column; self->commas++) WK_TRY(put(self, ",", 1, error));
+    return put(self, text, length, error);
+}
+
+static wilks_status advance(const workbook *self, size_t *at, size_t to, size_t limit, wilks_error *error) {
     if (!to) to = *at + 1;
     if (to <= *at || to > limit) return wk_package_damaged(self->package, "its cells are out of order", error);
-    for (; *at < to; ++*at)
-        if (*at) WK_TRY(emit(self, mark, 1, error));
+    *at = to;
     return WILKS_OK;
 }
 
@@ -146,7 +151,7 @@ static wilks_status start_in_sheet(void *user, const char *name, const char **at
     workbook *self = user;
     if (is(name, "row")) {
         self->column = 0;
-        return advance(self, &self->row, whole_number(wk_xml_attribute(attributes, "r")), MOST_ROWS, "\n", error);
+        return advance(self, &self->row, whole_number(wk_xml_attribute(attributes, "r")), MOST_ROWS, error);
     }
     self->has_formula |= is(name, "f");
     if (!is(name, "c")) return start_in_strings(user, name, attributes, error);
@@ -157,7 +162,7 @@ static wilks_status start_in_sheet(void *user, const char *name, const char **at
     self->type = is(type, "str") ? 't' : *type ? *type : 'n';
     self->style = whole_number(wk_xml_attribute(attributes, "s"));
     self->has_formula = self->has_value = false, self->inline_text.length = 0;
-    return advance(self, &self->column, column, MOST_COLUMNS, ",", error);
+    return advance(self, &self->column, column, MOST_COLUMNS, error);
 }
 
 static wilks_status emit_quoted(workbook *self, const char *text, size_t length, wilks_error *error) {
