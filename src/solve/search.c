@@ -115,7 +115,9 @@ static bool enough(const searcher *self, size_t starts) {
     if (!self->kept.count) return starts >= search->seed_count + (self->refusal ? 2 * FEWEST_STARTS : MOST_STARTS);
     const bool interior = best->outcome == WILKS_OUTCOME_OK && !best->singular;
     if (search->unimodal && (interior || (best->outcome == WILKS_OUTCOME_BOUNDARY && starts > 1))) return true;
+    if (search->brisk && interior && !search->exchangeable) return true;
     if (starts < search->seed_count) return false;
+    if (search->brisk && best->outcome != WILKS_OUTCOME_NOT_CONVERGED && !best->unbounded) return true;
     if (search->exchangeable && interior && search->seed_count > 1) return true;
     const size_t own = starts - search->seed_count, fewest = (interior ? 1 : 2) * FEWEST_STARTS;
     size_t peaks = 0;

@@ -30,6 +30,7 @@ typedef struct wk_search {
     const double *seeds;
     size_t seed_count;
     bool unimodal;     /* any interior maximum is the maximum */
+    bool brisk;        /* the first seed is near the answer, so the seeds are enough */
     bool exchangeable; /* as in a mixture: equal maxima are one, relabelled, and the seeds are enough */
 
     /* What the data suggest: their scales; a few of their quantiles; and the values at which a kink may lie. */

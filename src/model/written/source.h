@@ -1,0 +1,48 @@
+/* The rows that a likelihood is summed over: a frame's, or a few that are held in memory. */
+#ifndef WK_MODEL_WRITTEN_SOURCE_H
+#define WK_MODEL_WRITTEN_SOURCE_H
+
+#include "frame/frame.h"
+#include "model/written/program.h"
+
+typedef struct wk_source {
+    const wk_frame *frame; /* NULL: the rest holds the rows */
+    size_t thinning;
+    size_t count;
+    const double *const *columns;
+    const double *weight; /* NULL: all 1 */
+} wk_source;
+
+/* Rows in memory are handed over in one call, however many they are. */
+wilks_status wk_source_fold(const wilks_context *ctx, const wk_source *source, const wk_pass *pass, void *total,
+                            wilks_error *error);
+
+/* About `most` rows, spread over the source, in memory; all of them if it has no more. */
+wilks_status wk_source_sample(const wilks_context *ctx, wk_arena *arena, const wk_source *source, size_t column_count,
+                              size_t most, wk_source *out, wilks_error *error);
+
+/* The distinct values of a column of whole numbers, weighted by how often they occur. */
+wilks_status wk_source_tabulate(const wilks_context *ctx, wk_arena *arena, const wk_source *source, wk_interval range,
+                                wk_source *out, wilks_error *error);
+
+/* WK_ROW_KINDS for a row that says nothing. */
+static inline wk_row_kind wk_kind_of_row(const wk_model *model, const double *const *columns, size_t i) {
+    if (model->censoring != WK_INTERVAL_CENSORED) return model->censoring && columns[1][i] == 0 ? WK_ABOVE : WK_EXACT;
+    const double low = columns[0][i], high = columns[1][i];
+    if (high == INFINITY) return low == -INFINITY ? WK_ROW_KINDS : WK_ABOVE;
+    return low == high ? WK_EXACT : low == -INFINITY ? WK_AT_MOST : WK_BETWEEN;
+}
+
+/* The rows of one kind. */
+typedef struct wk_group {
+    size_t count;
+    const double *const *columns;
+    const double *weight;
+    const uint16_t *places; /* in the chunk; NULL: they are all of it */
+} wk_group;
+
+/* A censored model has at most WK_CHUNK rows at a time. `room` has wk_group_room() bytes. */
+wk_group wk_group_rows(const wk_model *model, const wk_rows *rows, wk_row_kind kind, void *room);
+size_t wk_group_room(const wk_model *model);
+
+#endif
