@@ -9,16 +9,20 @@ typedef struct survey {
 } survey;
 
 static wilks_status blame(const survey *self, const wk_rows *rows, size_t i, size_t column, wilks_error *error) {
-    const size_t index = wk_rows_index(rows, i), number = self->table ? wk_table_row_number(self->table, index) : index + 1;
+    const size_t index = wk_rows_index(rows, i),
+                 number = self->table ? wk_table_row_number(self->table, index) : index + 1;
     return wk_fail(error, WILKS_ERR_DATA, "column \"%s\", row %zu: %s ", self->program->model->columns[column], number,
                    wk_numeral_of(rows->numbers[column][i], 0).text);
 }
 
 #define REFUSE(column, ...) (blame(self, rows, i, column, error), wk_error_append(error, __VA_ARGS__), WILKS_ERR_DATA)
 
-static const char *subject(const wk_model *model) { return model->family && !model->truncated ? model->family->name : "the model"; }
+static const char *subject(const wk_model *model) {
+    return model->family && !model->truncated ? model->family->name : "the model";
+}
 
-static wilks_status check_censoring(const survey *self, const wk_rows *rows, size_t i, wk_row_kind kind, wilks_error *error) {
+static wilks_status check_censoring(const survey *self, const wk_rows *rows, size_t i, wk_row_kind kind,
+                                    wilks_error *error) {
     const wk_model *model = self->program->model;
     const double first = rows->numbers[0][i], second = rows->numbers[1][i];
     if (model->censoring == WK_RIGHT_CENSORED && second != 0 && second != 1)
@@ -27,7 +31,8 @@ static wilks_status check_censoring(const survey *self, const wk_rows *rows, siz
     if (model->censoring == WK_INTERVAL_CENSORED && (first > second || first == INFINITY || second == -INFINITY))
         return REFUSE(0, "is not below the interval's upper end, %s", wk_numeral_of(second, 0).text);
     double end;
-    if (kind != WK_EXACT && kind != WK_AT_MOST && wk_graph_is_constant(&model->graph, model->support.upper, &end) && first >= end)
+    if (kind != WK_EXACT && kind != WK_AT_MOST && wk_graph_is_constant(&model->graph, model->support.upper, &end) &&
+        first >= end)
         return REFUSE(0, "says that the response is above the support, which ends at %s", wk_numeral_of(end, 0).text);
     if ((kind == WK_AT_MOST || kind == WK_BETWEEN) && wk_graph_is_constant(&model->graph, model->support.lower, &end) &&
         second <= end - model->discrete)
@@ -37,8 +42,8 @@ static wilks_status check_censoring(const survey *self, const wk_rows *rows, siz
 
 static bool passes(const wk_check *check, double slack) { return check->condition.strict ? slack > 0 : slack >= 0; }
 
-static wilks_status check_row(const survey *self, const wk_rows *rows, size_t i, wk_row_kind kind, double *const *slacks,
-                              wilks_error *error) {
+static wilks_status check_row(const survey *self, const wk_rows *rows, size_t i, wk_row_kind kind,
+                              double *const *slacks, wilks_error *error) {
     const wk_program *program = self->program;
     const wk_model *model = program->model;
     if (model->censoring) WK_TRY(check_censoring(self, rows, i, kind, error));
@@ -98,8 +103,8 @@ static bool summary_suffices(const wk_program *program, const wk_frame *frame) {
     return wk_domain_holds(&support, frame->summaries->least) && wk_domain_holds(&support, frame->summaries->greatest);
 }
 
-wilks_status wk_census_take(const wilks_context *ctx, const wk_program *program, const wk_source *source, wk_census *out,
-                            wilks_error *error) {
+wilks_status wk_census_take(const wilks_context *ctx, const wk_program *program, const wk_source *source,
+                            wk_census *out, wilks_error *error) {
     const wk_frame *frame = source->frame;
     if (summary_suffices(program, frame)) {
         *out = (wk_census){frame->summaries->least, frame->summaries->greatest, {[WK_EXACT] = frame->total_weight}};

@@ -28,7 +28,8 @@ static wilks_status mark_movers(const wk_model *model, wk_node f, wk_reason *rea
     bool *needed = wk_graph_needed(&model->graph, &f, 1);
     if (!needed) return wk_out_of_memory(error);
     for (wk_node id = 0; id <= f; id++)
-        if (needed[id] && model->graph.nodes[id].op == WK_OP_PARAMETER) reasons[model->graph.nodes[id].index] = WK_STEEP_EDGE;
+        if (needed[id] && model->graph.nodes[id].op == WK_OP_PARAMETER)
+            reasons[model->graph.nodes[id].index] = WK_STEEP_EDGE;
     free(needed);
     return WILKS_OK;
 }
@@ -94,8 +95,8 @@ static wilks_status allow_for_kinks(const wilks_context *ctx, wilks_fit *fit, wi
     double *a = wk_new(&fit->arena, double, p *p);
     if (!a) return wk_out_of_memory(error);
     const bool costly = model->censoring || (wk_has_covariates(model) && fit->frame->used > 20000);
-    WK_TRY(wk_written_information(ctx, &self->problem.whole, fit->optimum.theta, costly ? WK_WANT_PRODUCTS : WK_WANT_EXPECTED,
-                                  a, error));
+    WK_TRY(wk_written_information(ctx, &self->problem.whole, fit->optimum.theta,
+                                  costly ? WK_WANT_PRODUCTS : WK_WANT_EXPECTED, a, error));
     for (size_t k = 0; k < p; k++) {
         const double pivot = a[k * p + k];
         for (size_t i = 0; fit->irregular[k] && model->kinked[k] && pivot > 0 && i < p; i++)
@@ -117,7 +118,8 @@ static void blank_unidentified(wilks_fit *fit) {
         fit->parameter_count -= self->reasons[j] == WK_UNIDENTIFIED;
         for (size_t k = 0; k < fit->flat_count && fit->optimum.outcome != WILKS_OUTCOME_NO_MLE; k++)
             if (fit->flats[k * p + j] != 0) self->reasons[j] = WK_UNIDENTIFIED;
-        if (self->reasons[j] == WK_UNIDENTIFIED || (self->found.best.unbounded && !fit->diverging[j])) fit->estimates[j] = NAN;
+        if (self->reasons[j] == WK_UNIDENTIFIED || (self->found.best.unbounded && !fit->diverging[j]))
+            fit->estimates[j] = NAN;
         if (self->found.best.fates[j] == WK_FATE_ON_BOUND) fit->estimates[j] = self->found.best.limits[j];
     }
     if (fit->optimum.outcome == WILKS_OUTCOME_NO_MLE) fit->parameter_count = (double)p;

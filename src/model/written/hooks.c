@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-wilks_status wk_written_view(const wilks_fit *fit, const double *theta, const wk_rows *rows, wk_arena *arena, wk_view *out,
-                             wilks_error *error) {
+wilks_status wk_written_view(const wilks_fit *fit, const double *theta, const wk_rows *rows, wk_arena *arena,
+                             wk_view *out, wilks_error *error) {
     const wk_written *self = fit->model;
     const size_t p = self->model->size;
     *out = (wk_view){0};
@@ -24,18 +24,11 @@ wilks_status wk_written_view(const wilks_fit *fit, const double *theta, const wk
     return WILKS_OK;
 }
 
-static double identity(double x, void *user) { return x - *(const double *)user; }
-
-static double mean_of(const wk_model *model, wk_law *law) {
-    if (model->family && !model->truncated) return wk_law_moments(law).mean;
-    double median = wk_law_quantile(law, 0.5, WK_LOWER);
-    return median + wk_law_expect(law, identity, &median);
-}
-
 static double answer(const wk_model *model, wk_law *law, wk_law_part part, double x) {
+    double moments[3];
     switch (part) {
-    case WK_LAW_MEAN: return mean_of(model, law);
-    case WK_LAW_VARIANCE: return wk_law_moments(law).variance;
+    case WK_LAW_MEAN: wk_law_central_moments(law, 1, moments); return moments[1];
+    case WK_LAW_VARIANCE: wk_law_central_moments(law, 2, moments); return moments[2];
     case WK_LAW_CDF: return wk_law_cdf(law, x, WK_LOWER);
     case WK_LAW_BELOW: return wk_law_cdf(law, model->discrete ? ceil(x) - 1 : x, WK_LOWER);
     case WK_LAW_SF: return wk_law_cdf(law, x, WK_UPPER);

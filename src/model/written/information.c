@@ -45,26 +45,30 @@ typedef struct request {
     const double *theta;
 } request;
 
-static wilks_status add_products(const void *job, const wk_rows *rows, void *scratch, void *partial, wilks_error *error) {
+static wilks_status add_products(const void *job, const wk_rows *rows, void *scratch, void *partial,
+                                 wilks_error *error) {
     (void)scratch;
     const request *self = job;
     const size_t p = self->lik->base.size;
     wk_arena arena = {0};
     double **scores = wk_new(&arena, double *, p), *sums = partial;
     for (size_t j = 0; scores && j < p; j++) scores[j] = wk_new(&arena, double, rows->count);
-    const wilks_status status =
-        arena.failed ? wk_out_of_memory(error) : write_scores(&arena, self->lik->program, self->theta, rows, scores, error);
+    const wilks_status status = arena.failed
+                                    ? wk_out_of_memory(error)
+                                    : write_scores(&arena, self->lik->program, self->theta, rows, scores, error);
     for (size_t j = 0; !status && j < p; j++)
         for (size_t k = 0; k <= j; k++) {
             double sum = 0;
-            for (size_t i = 0; i < rows->count; i++) sum += (rows->weight ? rows->weight[i] : 1) * scores[j][i] * scores[k][i];
+            for (size_t i = 0; i < rows->count; i++)
+                sum += (rows->weight ? rows->weight[i] : 1) * scores[j][i] * scores[k][i];
             sums[k * p + j] = sums[j * p + k] += sum;
         }
     wk_arena_free(&arena);
     return status;
 }
 
-static wilks_status add_expected(const void *job, const wk_rows *rows, void *scratch, void *partial, wilks_error *error) {
+static wilks_status add_expected(const void *job, const wk_rows *rows, void *scratch, void *partial,
+                                 wilks_error *error) {
     const request *self = job;
     const wk_model *model = self->lik->program->model;
     const size_t entries = model->size * model->size;

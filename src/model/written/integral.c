@@ -108,6 +108,11 @@ static double bisect(wk_integrator *self, double a, double b, double parent_erro
     return nearer + bisect(self, middle, b, relative, depth + 1);
 }
 
+/* A score may have a logarithmic pole at an end of the support where the density is smooth. */
+static bool hides_pole(const wk_integrator *self, double end) {
+    return self->integrand->slopes && (end == self->scalars[0] || end == self->scalars[1]);
+}
+
 static void walk(wk_integrator *self, double from, double limit, double step) {
     const double direction = limit > from ? 1 : -1;
     double last = NAN, before = NAN;
@@ -117,7 +122,8 @@ static void walk(wk_integrator *self, double from, double limit, double step) {
         if (remaining <= 2 * step) {
             panel piece;
             sample(self, from, limit, &piece);
-            if (accurate(self, &piece)) {
+            const bool slight = piece.mass < 1e-8 * self->total || remaining < 1e-7 * fabs(limit);
+            if (accurate(self, &piece) && (slight || !hides_pole(self, limit))) {
                 keep(self, &piece);
                 return;
             }
@@ -286,6 +292,7 @@ static void integrate_peaks(wk_integrator *self, wk_interval range) {
 static bool integrate_at_once(wk_integrator *self, wk_interval range) {
     const double middle = range.lower / 2 + range.upper / 2;
     if (self->integrand->model->discrete || !isfinite(middle)) return false;
+    if (hides_pole(self, range.lower) || hides_pole(self, range.upper)) return false;
     wk_integrator_log_densities(self, 1, &middle, &self->reference);
     if (!isfinite(self->reference)) return false;
     panel piece;

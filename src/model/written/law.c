@@ -1,7 +1,6 @@
 #include "model/written/law_state.h"
 
 #include "base/text.h"
-#include "numeric/quadrature.h"
 
 #include <stdlib.h>
 
@@ -33,14 +32,6 @@ void wk_law_free(wk_law *law) {
     free(law);
 }
 
-/* A component's weight, then its arguments. */
-static const double *component_values(const wk_law *law, size_t c) {
-    return law->integrator.scalars + 2 + law->model->condition_count + c * (1 + WK_DIST_MAX_ARGUMENTS);
-}
-
-static const double *arguments(const wk_law *law, size_t c) { return component_values(law, c) + 1; }
-static const wk_dist *plain_family(const wk_law *law) { return law->model->truncated ? NULL : law->model->family; }
-
 /* log P(a < X <= b) before truncation. */
 static double tabled_log_mass(const wk_law *law, double a, double b) {
     double total = -INFINITY;
@@ -64,7 +55,11 @@ static wilks_status set_tabled(wk_law *law, wilks_error *error) {
     for (size_t c = 0; c < model->component_count; c++) {
         const wk_dist *family = model->components[c].family;
         if (!family) return wk_fail(error, WILKS_ERR_MODEL, "a non-central law cannot be mixed with a written density");
-        WK_TRY(wk_dist_check(family, arguments(law, c), error));
+        /* The method of moments passes between whole numbers. */
+        double whole[WK_DIST_MAX_ARGUMENTS];
+        for (size_t k = 0; k < family->arity; k++)
+            whole[k] = family->arguments[k].integer ? ceil(arguments(law, c)[k]) : arguments(law, c)[k];
+        WK_TRY(wk_dist_check(family, whole, error));
         const wk_interval one = wk_dist_support(family, arguments(law, c));
         all = (wk_interval){fmin(all.lower, one.lower), fmax(all.upper, one.upper)};
     }
@@ -199,56 +194,6 @@ double wk_law_quantile(wk_law *law, double p, unsigned tail) {
     return discrete
                ? wk_root_integer(tail_excess, &target, guess, ceil(step) + 1, law->support.lower, law->support.upper)
                : wk_root_increasing(tail_excess, &target, guess, step, law->support.lower, law->support.upper);
-}
-
-typedef struct expectation {
-    wk_law *law;
-    wk_function *f;
-    void *user;
-} expectation;
-
-static double weighted(double x, void *user) {
-    const expectation *self = user;
-    wk_law *law = self->law;
-    double log_density;
-    /* A long sum is taken as an integral, so it asks between the integers. */
-    if (law->model->discrete && x != floor(x))
-        wk_integrator_log_densities(&law->integrator, 1, &x, &log_density), log_density -= wk_law_log_normalizer(law);
-    else
-        log_density = wk_law_log_density(law, x);
-    const double density = exp(log_density);
-    return density == 0 ? 0 : density * self->f(x, self->user);
-}
-
-double wk_law_expect(wk_law *law, wk_function *f, void *user) {
-    static const double levels[] = {0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98};
-    double breaks[WK_COUNT(levels)];
-    const bool simple = plain_family(law);
-    for (size_t i = 0; i < WK_COUNT(levels); i++)
-        if (!simple || (i >= 2 && i <= 4)) breaks[i] = wk_law_quantile(law, levels[i], WK_LOWER);
-    wk_range range = {law->support.lower, law->support.upper,
-                      breaks[3],          (breaks[4] - breaks[2]) / 2 + law->model->discrete,
-                      .breaks = breaks,   .break_count = simple || law->model->discrete ? 0 : WK_COUNT(breaks)};
-    expectation job = {law, f, user};
-    const wk_integral result =
-        law->model->discrete ? wk_sum(weighted, &job, range) : wk_integrate(weighted, &job, range);
-    return result.converged ? result.value : NAN;
-}
-
-typedef struct power {
-    double centre;
-    int order;
-} power;
-
-static double centred_power(double x, void *user) { return pow(x - ((power *)user)->centre, ((power *)user)->order); }
-
-wk_moments wk_law_moments(wk_law *law) {
-    if (plain_family(law)) return plain_family(law)->moments(arguments(law, 0));
-    const double median = wk_law_quantile(law, 0.5, WK_LOWER);
-    double moments[5] = {1, median + wk_law_expect(law, centred_power, &(power){median, 1})};
-    for (int k = 2; k <= 4; k++)
-        moments[k] = isfinite(moments[k - 1]) ? wk_law_expect(law, centred_power, &(power){moments[1], k}) : NAN;
-    return (wk_moments){moments[1], moments[2], moments[3] / pow(moments[2], 1.5), moments[4] / pow(moments[2], 2) - 3};
 }
 
 static double draw_tabled(const wk_law *law, wk_random *random) {

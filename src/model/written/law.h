@@ -37,6 +37,10 @@ double wk_law_quantile(wk_law *law, double p, unsigned tail);
 double wk_law_expect(wk_law *law, wk_function *f, void *user);
 wk_moments wk_law_moments(wk_law *law);
 
+/* Writes 1, the mean, and the central moments up to order `highest`. One that does not exist is not finite. */
+enum { WK_LAW_MAX_ORDER = 16 };
+void wk_law_central_moments(wk_law *law, size_t highest, double *out);
+
 void wk_law_sample(wk_law *law, wk_random *random, size_t count, double *out);
 
 /* Fisher's information in one observation, size x size, as the covariance of the score. It means little when the

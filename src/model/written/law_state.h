@@ -1,4 +1,4 @@
-/* What the two halves of a law share: law.c, and pieces.c, which serves the densities that are written out. */
+/* What the files behind law.h share. */
 #ifndef WK_MODEL_WRITTEN_LAW_STATE_H
 #define WK_MODEL_WRITTEN_LAW_STATE_H
 
@@ -24,6 +24,16 @@ struct wk_law {
     wk_slab *slabs;   /* in order; made when first needed */
     size_t slab_count, slab_room;
 };
+
+/* A component's weight, then its arguments. */
+static inline const double *component_values(const wk_law *law, size_t c) {
+    return law->integrator.scalars + 2 + law->model->condition_count + c * (1 + WK_DIST_MAX_ARGUMENTS);
+}
+
+static inline const double *arguments(const wk_law *law, size_t c) { return component_values(law, c) + 1; }
+static inline const wk_dist *plain_family(const wk_law *law) {
+    return law->model->truncated ? NULL : law->model->family;
+}
 
 /* NaN when memory runs out. */
 double wk_pieces_cdf(wk_law *law, double x, unsigned tail);

@@ -36,8 +36,8 @@ static wilks_status add_rows(const void *job, const wk_rows *rows, void *scratch
             WK_TRY(wk_integrate_rows(program, self->inputs, kind, group, sink, error));
     }
     if (!model->unnormalized || !wk_has_covariates(model) || self->lik->form == WK_BARRIER) return WILKS_OK;
-    return wk_integrate_rows(program, self->inputs, WK_EXACT, (wk_group){rows->count, rows->numbers, rows->weight, NULL},
-                             sink, error);
+    return wk_integrate_rows(program, self->inputs, WK_EXACT,
+                             (wk_group){rows->count, rows->numbers, rows->weight, NULL}, sink, error);
 }
 
 static double row_cost(const sweep *self) {
@@ -49,7 +49,8 @@ static double row_cost(const sweep *self) {
 }
 
 /* `work` has the tape's scratch, then room for a second set of outputs. */
-static wilks_status sum_outputs(const wilks_context *ctx, const sweep *self, char *work, double *out, wilks_error *error) {
+static wilks_status sum_outputs(const wilks_context *ctx, const sweep *self, char *work, double *out,
+                                wilks_error *error) {
     const wk_written_likelihood *lik = self->lik;
     const wk_program *program = lik->program;
     const wk_model *model = program->model;
@@ -63,7 +64,8 @@ static wilks_status sum_outputs(const wilks_context *ctx, const sweep *self, cha
         const wk_group all = {.count = 1, .weight = &lik->total_weight};
         WK_TRY(wk_integrate_rows(program, self->inputs, WK_EXACT, all, (wk_jet_sink){self->order, out, NULL}, error));
     }
-    if (!isfinite(out[WK_OUT_JET]) || !(self->exact->has_rows || self->censored || (normalizes && wk_has_covariates(model))))
+    if (!isfinite(out[WK_OUT_JET]) ||
+        !(self->exact->has_rows || self->censored || (normalizes && wk_has_covariates(model))))
         return WILKS_OK;
     double *sums = (double *)(work + wk_tape_scratch_size(tape));
     const wk_pass pass = {.job = self,
@@ -98,7 +100,10 @@ static wilks_status evaluate_form(const wilks_context *ctx, const wk_written_lik
                                   const double *theta, size_t order, wk_evaluation *out, wilks_error *error) {
     const wk_program *program = lik->program;
     const size_t p = lik->base.size, length = WK_OUT_JET + wk_jet_length(p, order);
-    sweep self = {lik, form == WK_PLAIN ? program->plain : form == WK_REDUCED ? &program->reduced : &program->barrier,
+    sweep self = {lik,
+                  form == WK_PLAIN     ? program->plain
+                  : form == WK_REDUCED ? &program->reduced
+                                       : &program->barrier,
                   NULL, order, program->model->censoring && form != WK_BARRIER};
     const size_t tape_size = wk_tape_scratch_size(self.exact->orders[order]);
     const size_t size = wk_aligned(tape_size + (2 * length + program->input_count) * sizeof(double));
@@ -145,7 +150,8 @@ static void bind_statistics(const void *job, void *scratch) {
     wk_tape_bind(lik->program->statistics, lik->inputs, scratch);
 }
 
-static wilks_status add_statistics(const void *job, const wk_rows *rows, void *scratch, void *partial, wilks_error *error) {
+static wilks_status add_statistics(const void *job, const wk_rows *rows, void *scratch, void *partial,
+                                   wilks_error *error) {
     (void)error;
     const wk_program *program = ((const wk_written_likelihood *)job)->program;
     void *room = (char *)scratch + wk_tape_scratch_size(program->statistics);

@@ -1,4 +1,5 @@
-/* A program on a source of rows, as a likelihood. Its theta is the model's parameters, and its value has every constant. */
+/* A program on a source of rows, as a likelihood. Its theta is the model's parameters, and its value has every
+ * constant. */
 #ifndef WK_MODEL_WRITTEN_LIKELIHOOD_H
 #define WK_MODEL_WRITTEN_LIKELIHOOD_H
 
@@ -20,7 +21,8 @@ typedef struct wk_written_likelihood {
 wk_written_likelihood wk_written_likelihood_of(const wk_program *program, wk_source source, double total_weight,
                                                double *inputs);
 
-/* Sums the statistics into the inputs, which must have the typical row, and if all are finite takes the reduced form. */
+/* Sums the statistics into the inputs, which must have the typical row, and if all are finite takes the reduced form.
+ */
 wilks_status wk_written_reduce(const wilks_context *ctx, wk_written_likelihood *lik, wilks_error *error);
 
 /* Writes each row's gradient, without its weight, to the `size` arrays of `out`. */

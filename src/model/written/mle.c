@@ -16,7 +16,8 @@ static wilks_status check_choice(const char *option, const char *given, const ch
     const size_t length = given ? strlen(given) : 0;
     for (const char *at = choices; given; at += strcspn(at, ",") + 2) {
         if (strcspn(at, ",") == length && !strncmp(at, given, length)) break;
-        if (!strchr(at, ',')) return wk_fail(error, WILKS_ERR_ARGUMENT, "--%s is \"%s\"; give one of %s", option, given, choices);
+        if (!strchr(at, ','))
+            return wk_fail(error, WILKS_ERR_ARGUMENT, "--%s is \"%s\"; give one of %s", option, given, choices);
     }
     return WILKS_OK;
 }
@@ -42,15 +43,16 @@ static wilks_status check_same_parameters(const wk_model *model, const wk_coeffi
     for (size_t j = 0; j < wk_max(model->size, saved->count); j++) {
         if (j < model->size && j < saved->count && !strcmp(model->parameters[j], saved->names[j])) continue;
         if (model->size > saved->count)
-            return wk_fail(error, WILKS_ERR_DATA, "the data have no column \"%s\", which the fit needs", model->parameters[j]);
-        return wk_fail(error, WILKS_ERR_DATA, "\"%s\" is a parameter of the fit but a column of the data; rename the column",
-                       saved->names[j]);
+            return wk_fail(error, WILKS_ERR_DATA, "the data have no column \"%s\", which the fit needs",
+                           model->parameters[j]);
+        return wk_fail(error, WILKS_ERR_DATA,
+                       "\"%s\" is a parameter of the fit but a column of the data; rename the column", saved->names[j]);
     }
     return WILKS_OK;
 }
 
-static wilks_status compile(const wilks_context *ctx, const wk_rebuild *request, const wilks_table *table, wilks_fit *fit,
-                            wilks_error *error) {
+static wilks_status compile(const wilks_context *ctx, const wk_rebuild *request, const wilks_table *table,
+                            wilks_fit *fit, wilks_error *error) {
     wk_written *self = fit->model;
     const wilks_fit *like = request->like;
     if (like && like->model) {
@@ -67,11 +69,12 @@ static wilks_status compile(const wilks_context *ctx, const wk_rebuild *request,
     return wk_program_new(ctx, &fit->arena, self->model, &self->program, error);
 }
 
-static wilks_status make_frame(const wilks_context *ctx, const wk_rebuild *request, const wilks_table *table, wilks_fit *fit,
-                               wilks_error *error) {
+static wilks_status make_frame(const wilks_context *ctx, const wk_rebuild *request, const wilks_table *table,
+                               wilks_fit *fit, wilks_error *error) {
     wk_written *self = fit->model;
     const wk_model *model = self->model;
-    wk_variable_request *variables = wk_arena_copy(&fit->arena, model->requests, model->column_count, sizeof *variables);
+    wk_variable_request *variables =
+        wk_arena_copy(&fit->arena, model->requests, model->column_count, sizeof *variables);
     if (variables && request->response) variables->expr = wk_expr_name(&fit->arena, request->response);
     if (fit->arena.failed) return wk_out_of_memory(error);
     const size_t first = request->predicting ? model->first_covariate : 0;
@@ -87,7 +90,8 @@ static wilks_status make_frame(const wilks_context *ctx, const wk_rebuild *reque
     return WILKS_OK;
 }
 
-static wilks_status maximize(const wilks_context *ctx, wilks_fit *fit, const double *start, bool brisk, wilks_error *error) {
+static wilks_status maximize(const wilks_context *ctx, wilks_fit *fit, const double *start, bool brisk,
+                             wilks_error *error) {
     wk_written *self = fit->model;
     wk_problem *problem = &self->problem;
     problem->search.max_iterations = fit->options.max_iterations;
@@ -110,9 +114,11 @@ static wilks_status estimate(const wilks_context *ctx, const wk_rebuild *request
     const wk_model *model = self->model;
     const wilks_fit_options *options = &fit->options;
     if (model->censoring && (chosen(options->information, "expected") || chosen(options->method, "scoring")))
-        return wk_fail(error, WILKS_ERR_ARGUMENT, "the expected information depends on how rows come to be censored, which "
-                                                  "the model does not say; use the observed");
-    WK_TRY(wk_problem_prepare(ctx, &fit->arena, self->program, (wk_source){.frame = self->frame}, &self->problem, error));
+        return wk_fail(error, WILKS_ERR_ARGUMENT,
+                       "the expected information depends on how rows come to be censored, which "
+                       "the model does not say; use the observed");
+    WK_TRY(
+        wk_problem_prepare(ctx, &fit->arena, self->program, (wk_source){.frame = self->frame}, &self->problem, error));
     fit->likelihood = &self->problem.whole.base;
     fit->coefficients = (wk_coefficients){.count = model->size, .names = model->parameters};
     double *start = wk_new(&fit->arena, double, model->size);
@@ -125,8 +131,10 @@ static wilks_status estimate(const wilks_context *ctx, const wk_rebuild *request
     if (chosen(options->method, "moments")) return wk_written_moments(ctx, fit, start, error);
     WK_TRY(maximize(ctx, fit, start, brisk, error));
     const wk_census *census = &self->problem.census;
-    if (self->found.best.outcome >= WILKS_OUTCOME_NO_MLE && census->least == census->greatest && !model->discrete && !model->censoring)
-        return wk_fail(error, WILKS_ERR_DATA, "column \"%s\" is constant: every value is %s, so its spread cannot be estimated",
+    if (self->found.best.outcome >= WILKS_OUTCOME_NO_MLE && census->least == census->greatest && !model->discrete &&
+        !model->censoring)
+        return wk_fail(error, WILKS_ERR_DATA,
+                       "column \"%s\" is constant: every value is %s, so its spread cannot be estimated",
                        model->columns[0], wk_numeral_of(census->least, 0).text);
     if (options->trace && !request->like) WK_TRY(wk_written_trace(ctx, fit, start, error));
     return wk_written_conclude(ctx, fit, error);
@@ -144,8 +152,8 @@ static wilks_status build(const wilks_context *ctx, const wk_rebuild *request, c
     return request->predicting ? WILKS_OK : estimate(ctx, request, fit, error);
 }
 
-static wilks_status rebuild(const wilks_context *ctx, const wk_rebuild *request, const wilks_table *table, wilks_fit **out,
-                            wilks_error *error) {
+static wilks_status rebuild(const wilks_context *ctx, const wk_rebuild *request, const wilks_table *table,
+                            wilks_fit **out, wilks_error *error) {
     wilks_fit *fit = wk_fit_new(&wk_mle_methods);
     const wilks_status status = fit ? build(ctx, request, table, fit, error) : wk_out_of_memory(error);
     if (status) wilks_fit_free(fit);
@@ -174,7 +182,7 @@ wilks_status wilks_mle(const wilks_context *ctx, const char *model, const wilks_
     if (!status) {
         const wk_expr *formula = wk_expr_is(whole, WK_EXPR_BINARY, "where") ? whole->args[0] : whole;
         status = wk_expr_is(formula, WK_EXPR_BINARY, "~") && wk_expr_is(formula->args[1], WK_EXPR_NAME, "auto")
-                     ? wk_written_auto(ctx, whole, formula, table, &request.options, out, error)
+                     ? wk_written_auto(ctx, formula->args[1], table, &request.options, out, error)
                      : rebuild(ctx, &request, table, out, error);
     }
     wk_arena_free(&arena);

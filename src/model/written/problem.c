@@ -81,12 +81,14 @@ static wilks_status arrange_levels(const wilks_context *ctx, wk_arena *arena, wk
         WK_TRY(wk_source_sample(ctx, arena, &problem->sample, program->model->column_count, 24 + 8 * p, &few, error));
         problem->scout = wk_written_likelihood_of(program, few, weight_of(&few), whole->inputs);
         if (few.count < rows) problem->search.scout = &problem->scout.base;
-        problem->coarse[0] = wk_written_likelihood_of(program, problem->sample, weight_of(&problem->sample), whole->inputs);
+        problem->coarse[0] =
+            wk_written_likelihood_of(program, problem->sample, weight_of(&problem->sample), whole->inputs);
         if (rows > 2 * problem->sample.count) add_level(problem, &problem->coarse[0]);
         /* A thinned pass does not know its own weight, which a kernel needs. */
         if (frame && rows > 4 * MIDDLE_THINNING * SAMPLE_ROWS && !program->model->unnormalized) {
             const wk_source thinned = {.frame = frame, .thinning = MIDDLE_THINNING};
-            problem->coarse[1] = wk_written_likelihood_of(program, thinned, whole->total_weight / MIDDLE_THINNING, whole->inputs);
+            problem->coarse[1] =
+                wk_written_likelihood_of(program, thinned, whole->total_weight / MIDDLE_THINNING, whole->inputs);
             add_level(problem, &problem->coarse[1]);
         }
     }
@@ -125,13 +127,15 @@ wilks_status wk_problem_prepare(const wilks_context *ctx, wk_arena *arena, const
 
     const size_t rows = source.frame ? source.frame->used : source.count;
     const double observations = source.frame ? source.frame->observations : rows;
-    out->tabulated = model->discrete && model->column_count == 1 && rows > 64 && census->greatest - census->least < MOST_CELLS;
+    out->tabulated =
+        model->discrete && model->column_count == 1 && rows > 64 && census->greatest - census->least < MOST_CELLS;
     if (out->tabulated) {
         const wk_source all = source;
         WK_TRY(wk_source_tabulate(ctx, arena, &all, (wk_interval){census->least, census->greatest}, &source, error));
     }
     const size_t most = program->integrand && wk_has_covariates(model) ? COSTLY_SAMPLE_ROWS : SAMPLE_ROWS;
-    WK_TRY(wk_source_sample(ctx, arena, &source, model->column_count, rows <= 2 * most ? rows : most, &out->sample, error));
+    WK_TRY(wk_source_sample(ctx, arena, &source, model->column_count, rows <= 2 * most ? rows : most, &out->sample,
+                            error));
     if (source.frame && out->sample.count == rows && most == SAMPLE_ROWS) source = out->sample;
     WK_TRY(wk_problem_suggest(arena, out, error));
 
@@ -160,12 +164,15 @@ static wilks_status admit(void *user, const double *theta, wilks_error *error) {
     const inspector *self = user;
     const wk_model *model = self->problem->program->model;
     const wk_source *sample = &self->problem->sample;
-    for (size_t turn = 0; turn < 2 + wk_has_covariates(model); turn++) {
-        for (size_t k = 0; k < model->column_count; k++) self->row[k] = sample->columns[k][turn * (sample->count - 1) / 2];
+    for (size_t turn = 0; turn < (wk_has_covariates(model) ? 3U : 2U); turn++) {
+        for (size_t k = 0; k < model->column_count; k++)
+            self->row[k] = sample->columns[k][turn * (sample->count - 1) / 2];
         for (size_t j = 0; j < model->size; j++) {
             const wk_domain *domain = &self->domains[j];
             const double step = (turn == 1) * (0.003 + 0.001 * j) * (wk_is_bounded(domain) ? 1 : -theta[j]);
-            self->theta[j] = domain->integer ? round(theta[j]) : domain->lower == domain->upper ? theta[j] : wk_domain_move(domain, theta[j], step);
+            self->theta[j] = domain->integer                  ? round(theta[j])
+                             : domain->lower == domain->upper ? theta[j]
+                                                              : wk_domain_move(domain, theta[j], step);
         }
         const wilks_status status = wk_law_set(self->law, self->theta, self->row, error);
         if (status && status != WILKS_ERR_ARGUMENT) return status;
@@ -211,7 +218,8 @@ wilks_status wk_problem_verify(const wilks_context *ctx, wk_arena *arena, wk_pro
     if (problem->whole.form != WK_REDUCED) return WILKS_OK;
     double *inputs = wk_arena_copy(arena, problem->whole.inputs, program->input_count, sizeof(double));
     wk_source few;
-    WK_TRY(wk_source_sample(ctx, arena, &problem->sample, model->column_count, program->integrand ? 16 : 256, &few, error));
+    WK_TRY(wk_source_sample(ctx, arena, &problem->sample, model->column_count, program->integrand ? 16 : 256, &few,
+                            error));
     wk_written_likelihood lik = wk_written_likelihood_of(program, few, weight_of(&few), inputs);
     wk_evaluation plain = wk_evaluation_new(arena, &lik.base), reduced = wk_evaluation_new(arena, &lik.base);
     if (arena->failed) return wk_out_of_memory(error);
@@ -223,7 +231,8 @@ wilks_status wk_problem_verify(const wilks_context *ctx, wk_arena *arena, wk_pro
     WK_TRY(wk_written_reduce(ctx, &lik, error));
     if (theta) WK_TRY(wk_evaluate(ctx, &lik.base, theta, WK_WANT_VALUE, &reduced, error));
     const double allowed = 1e-12 * lik.total_weight + 10 * plain.noise;
-    *agrees = theta && (plain.value == reduced.value || fabs(plain.value - reduced.value) <= allowed) && !(reduced.noise > 10 * allowed);
+    *agrees = theta && (plain.value == reduced.value || fabs(plain.value - reduced.value) <= allowed) &&
+              !(reduced.noise > 10 * allowed);
     if (*agrees) return WILKS_OK;
     problem->whole.form = WK_PLAIN;
     return arrange_levels(ctx, arena, problem, error);
@@ -232,8 +241,9 @@ wilks_status wk_problem_verify(const wilks_context *ctx, wk_arena *arena, wk_pro
 wilks_outcome wk_summit_outcome(const wk_model *model, const wk_summit *summit) {
     if (summit->outcome != WILKS_OUTCOME_BOUNDARY) return summit->outcome;
     for (size_t j = 0; j < model->size; j++)
-        if (summit->fates[j] == WK_FATE_ON_WALL ? !model->moving_support
-                                                : summit->fates[j] == WK_FATE_ON_BOUND && !wk_on_support(model, summit, j))
+        if (summit->fates[j] == WK_FATE_ON_WALL
+                ? !model->moving_support
+                : summit->fates[j] == WK_FATE_ON_BOUND && !wk_on_support(model, summit, j))
             return WILKS_OUTCOME_BOUNDARY;
     return WILKS_OUTCOME_OK;
 }

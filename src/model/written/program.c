@@ -17,7 +17,9 @@ typedef struct compiler {
     wk_check *checks;
 } compiler;
 
-static wk_node input(compiler *self, size_t index) { return wk_graph_parameter(&self->graph, self->model->size + index); }
+static wk_node input(compiler *self, size_t index) {
+    return wk_graph_parameter(&self->graph, self->model->size + index);
+}
 
 static wilks_status make_tape(compiler *self, wk_tape_outputs outputs, const wk_tape **out, wilks_error *error) {
     WK_TRY(wk_tape_new(self->ctx, self->arena, &self->graph, &outputs, out, error));
@@ -96,7 +98,8 @@ static wilks_status add_check(compiler *self, wk_condition condition, bool on_re
     const char *left = wk_model_text(self->arena, self->model, g, turned ? less : more);
     const char *right = wk_model_text(self->arena, self->model, g, turned ? more : less);
     if (!left || !right) return wk_out_of_memory(error);
-    const char *text = wk_arena_format(self->arena, "%s %s%s %s", left, turned ? "<" : ">", condition.strict ? "" : "=", right);
+    const char *text =
+        wk_arena_format(self->arena, "%s %s%s %s", left, turned ? "<" : ">", condition.strict ? "" : "=", right);
     grown[self->program->check_count++] = (wk_check){condition, on_response, text};
     return WILKS_OK;
 }
@@ -165,7 +168,8 @@ static wilks_status compile_reduced(compiler *self, wk_node row_violations, wilk
     wk_node *typical = wk_new(self->arena, wk_node, model->column_count);
     if (!typical) return wk_out_of_memory(error);
     for (size_t i = 0; i < model->column_count; i++) typical[i] = input(self, WK_IN_TYPICAL + i);
-    const wk_expansion parts = wk_expand(self->arena, g, model->log_density, self->columns, typical, model->column_count);
+    const wk_expansion parts =
+        wk_expand(self->arena, g, model->log_density, self->columns, typical, model->column_count);
     const size_t count = parts.count + 1, own = model->expansion.count;
     wk_node *statistics = wk_new(self->arena, wk_node, count + own);
     if (self->arena->failed) return wk_out_of_memory(error);
@@ -182,8 +186,10 @@ static wilks_status compile_reduced(compiler *self, wk_node row_violations, wilk
     program->statistic_count = count;
     WK_TRY(make_jets(self, (guarded){parts.rest, row_violations}, (guarded){once, self->violations}, &program->reduced,
                      NULL, error));
-    program->sufficient = !program->reduced.has_rows && !model->censoring && !(model->unnormalized && wk_has_covariates(model));
-    return make_tape(self, (wk_tape_outputs){.summed = statistics, .summed_count = count + own}, &program->statistics, error);
+    program->sufficient =
+        !program->reduced.has_rows && !model->censoring && !(model->unnormalized && wk_has_covariates(model));
+    return make_tape(self, (wk_tape_outputs){.summed = statistics, .summed_count = count + own}, &program->statistics,
+                     error);
 }
 
 static wilks_status compile(compiler *self, wilks_error *error) {

@@ -61,7 +61,8 @@ wilks_status wk_source_sample(const wilks_context *ctx, wk_arena *arena, const w
     const size_t thinning = (frame->used + most - 1) / most, width = column_count + 1;
     wilks_status status = wk_frame_collect(ctx, frame, thinning, collect_rows, &column_count, &records, error);
     const size_t found = records.length / sizeof(double) / width, count = wk_min(found, WK_CHUNK);
-    double **columns = status ? NULL : make_room(arena, column_count, count, frame->has_weights || frame->has_freq, out);
+    double **columns =
+        status ? NULL : make_room(arena, column_count, count, frame->has_weights || frame->has_freq, out);
     for (size_t i = 0; columns && i < count; i++)
         for (size_t k = 0; k < width; k++)
             memcpy(&columns[k][i], records.bytes + (i * found / count * width + k) * sizeof(double), sizeof(double));
@@ -69,7 +70,8 @@ wilks_status wk_source_sample(const wilks_context *ctx, wk_arena *arena, const w
     return status || columns ? status : wk_out_of_memory(error);
 }
 
-static wilks_status count_values(const void *job, const wk_rows *rows, void *scratch, void *partial, wilks_error *error) {
+static wilks_status count_values(const void *job, const wk_rows *rows, void *scratch, void *partial,
+                                 wilks_error *error) {
     (void)scratch, (void)error;
     const double least = *(const double *)job, *x = rows->numbers[0];
     double *counts = partial;
@@ -93,8 +95,9 @@ wilks_status wk_source_tabulate(const wilks_context *ctx, wk_arena *arena, const
 
 size_t wk_group_room(const wk_model *model) {
     const size_t width = model->column_count + 1;
-    return model->censoring ? wk_aligned(width * (WK_CHUNK * sizeof(double) + sizeof(double *)) + WK_CHUNK * sizeof(uint16_t))
-                            : 0;
+    return model->censoring
+               ? wk_aligned(width * (WK_CHUNK * sizeof(double) + sizeof(double *)) + WK_CHUNK * sizeof(uint16_t))
+               : 0;
 }
 
 wk_group wk_group_rows(const wk_model *model, const wk_rows *rows, wk_row_kind kind, void *room) {

@@ -104,7 +104,8 @@ static bool start_component(const wk_model *model, const wk_component *component
         if (!wk_graph_is_constant(&model->graph, component->arguments[k], &values[k])) values[k] = NAN;
     wk_dist_start(component->family, sample, values);
     bool any = false;
-    for (size_t k = 0; k < component->family->arity; k++) any |= assign(model, component->arguments[k], values[k], theta);
+    for (size_t k = 0; k < component->family->arity; k++)
+        any |= assign(model, component->arguments[k], values[k], theta);
     return any;
 }
 
@@ -143,7 +144,8 @@ static wilks_status make_seeds(wk_arena *arena, wk_problem *problem, wilks_error
         sample.min = fmin(sample.min, problem->census.least), sample.max = fmax(sample.max, problem->census.greatest);
         any = start_component(model, model->components, &sample, seeds);
     }
-    for (size_t seed = 0; count > 1 && seed < count; seed++) any |= start_mixture(problem, seed, work, seeds + seed * p);
+    for (size_t seed = 0; count > 1 && seed < count; seed++)
+        any |= start_mixture(problem, seed, work, seeds + seed * p);
     problem->search.seeds = seeds, problem->search.seed_count = any ? count : 0;
     return WILKS_OK;
 }

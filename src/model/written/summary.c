@@ -53,7 +53,8 @@ static wk_item *points_table(const wk_model *model, wilks_report *report, const 
 static void add_trace(const wk_written *self, wilks_report *report) {
     const size_t p = self->model->size;
     wk_cell *cells;
-    wk_item *table = points_table(self->model, report, "trace", "Iterates", &(wk_heading){"iteration", "Step", WK_INTEGER}, &cells);
+    wk_item *table =
+        points_table(self->model, report, "trace", "Iterates", &(wk_heading){"iteration", "Step", WK_INTEGER}, &cells);
     for (size_t i = 0; table && i < self->trace_count; i++) {
         const double *row = self->trace + i * (p + 1);
         cells[0].number = (double)i, cells[1 + p].number = row[0];
@@ -79,7 +80,8 @@ static void add_rivals(const wk_written *self, wilks_report *report) {
 }
 
 static void add_ranges(const wk_written *self, wilks_report *report) {
-    static const wk_heading headings[] = {{"term", "Term", WK_TEXT}, {"low", "From", WK_NUMBER}, {"high", "To", WK_NUMBER}};
+    static const wk_heading headings[] = {
+        {"term", "Term", WK_TEXT}, {"low", "From", WK_NUMBER}, {"high", "To", WK_NUMBER}};
     wk_item *table = NULL;
     for (size_t j = 0; j < self->model->size; j++) {
         const double low = self->found.least[j], high = self->found.greatest[j];
@@ -132,7 +134,8 @@ static void add_reasons(const wilks_fit *fit, wilks_report *report) {
         texts[j] = irregularity(fit, j);
         if (self->reasons[j] == WK_UNIDENTIFIED) lost[count++] = model->parameters[j];
         if (self->reasons[j] == WK_UNIDENTIFIED && fit->irregular[j])
-            wk_report_note(report, "The data do not identify %s: the likelihood is the same at every value.", model->parameters[j]);
+            wk_report_note(report, "The data do not identify %s: the likelihood is the same at every value.",
+                           model->parameters[j]);
     }
     if (count) wk_report_texts(report, "unidentified", NULL, lost, count);
     for (size_t j = 0; j < model->size; j++) {
@@ -143,20 +146,30 @@ static void add_reasons(const wilks_fit *fit, wilks_report *report) {
 }
 
 static void add_candidates(const wk_written *self, wilks_report *report) {
-    static const wk_heading headings[] = {
-        {"distribution", "Distribution", WK_TEXT}, {"status", "Status", WK_TEXT},
-        {"parameters", "Parameters", WK_INTEGER},  {"loglik", "Log-likelihood", WK_NUMBER},
-        {"aic", "AIC", WK_NUMBER},                 {"delta_aic", "Over best", WK_NUMBER},
-        {"bic", NULL, WK_NUMBER},                  {"ks", "KS", WK_NUMBER},
-        {"ad", "AD", WK_NUMBER}};
+    static const wk_heading headings[] = {{"distribution", "Distribution", WK_TEXT},
+                                          {"status", "Status", WK_TEXT},
+                                          {"parameters", "Parameters", WK_INTEGER},
+                                          {"loglik", "Log-likelihood", WK_NUMBER},
+                                          {"aic", "AIC", WK_NUMBER},
+                                          {"delta_aic", "Over best", WK_NUMBER},
+                                          {"bic", NULL, WK_NUMBER},
+                                          {"ks", "KS", WK_NUMBER},
+                                          {"ad", "AD", WK_NUMBER}};
     wk_report_text(report, "distribution", NULL, self->candidates->name);
     wk_item *table = wk_report_table(report, "candidates", "Distributions, best first", headings, WK_COUNT(headings));
     for (const wk_candidate *c = self->candidates; c < self->candidates + self->candidate_count; c++)
-        wk_report_row(table, (wk_cell[]){{.text = c->name}, {.text = wk_outcome_name(c->outcome)}, {c->parameters},
-                                         {c->loglik}, {c->aic}, {c->aic - self->candidates->aic}, {c->bic},
-                                         {c->kolmogorov}, {c->anderson}});
-    wk_report_note(report, "KS and AD are the Kolmogorov-Smirnov and Anderson-Darling distances. The standard errors take "
-                           "the best distribution as given.");
+        wk_report_row(table, (wk_cell[]){{.text = c->name},
+                                         {.text = wk_outcome_name(c->outcome)},
+                                         {c->parameters},
+                                         {c->loglik},
+                                         {c->aic},
+                                         {c->aic - self->candidates->aic},
+                                         {c->bic},
+                                         {c->kolmogorov},
+                                         {c->anderson}});
+    wk_report_note(report,
+                   "KS and AD are the Kolmogorov-Smirnov and Anderson-Darling distances. The standard errors take "
+                   "the best distribution as given.");
 }
 
 static void add_censoring(const wk_written *self, wilks_report *report) {
@@ -168,7 +181,8 @@ static void add_censoring(const wk_written *self, wilks_report *report) {
                        wk_numeral_of(weights[WK_ROW_KINDS], 10).text);
 }
 
-wilks_status wk_written_summarize(const wilks_context *ctx, const wilks_fit *fit, wilks_report *report, wilks_error *error) {
+wilks_status wk_written_summarize(const wilks_context *ctx, const wilks_fit *fit, wilks_report *report,
+                                  wilks_error *error) {
     (void)ctx, (void)error;
     const wk_written *self = fit->model;
     if (!fit->not_maximum) add_statistics(self, report);
@@ -177,8 +191,9 @@ wilks_status wk_written_summarize(const wilks_context *ctx, const wilks_fit *fit
         add_reasons(fit, report);
         if (self->found.rival_count) add_rivals(self, report);
         if (self->found.spikes)
-            wk_report_note(report, "The likelihood is also unbounded where the density collapses onto single observations; "
-                                   "as is usual, those spikes are passed over.");
+            wk_report_note(report,
+                           "The likelihood is also unbounded where the density collapses onto single observations; "
+                           "as is usual, those spikes are passed over.");
         if (self->trace_count) add_trace(self, report);
     }
     if (self->moments_matched) wk_report_note(report, "%s", self->moments_matched);

@@ -30,7 +30,7 @@ typedef struct wk_written {
 
     double *trace; /* rows of the log-likelihood and theta */
     size_t trace_count;
-    const char *moments_matched; /* a sentence, for the method of moments */
+    const char *moments_matched;    /* a sentence, for the method of moments */
     const wk_candidate *candidates; /* best first */
     size_t candidate_count;
 } wk_written;
@@ -45,15 +45,16 @@ void wk_optimum_from_summit(const wk_model *model, const wk_summit *summit, wk_o
 wilks_status wk_written_moments(const wilks_context *ctx, wilks_fit *fit, const double *start, wilks_error *error);
 wilks_status wk_written_trace(const wilks_context *ctx, wilks_fit *fit, const double *start, wilks_error *error);
 
-/* Fits every distribution that suits the data, and returns the best. `formula` is `response ~ auto`. */
-wilks_status wk_written_auto(const wilks_context *ctx, const wk_expr *whole, const wk_expr *formula, const wilks_table *table,
+/* Fits every distribution that suits the data, and returns the best. `placeholder` is the word auto in the model. */
+wilks_status wk_written_auto(const wilks_context *ctx, const wk_expr *placeholder, const wilks_table *table,
                              const wilks_fit_options *options, wilks_fit **out, wilks_error *error);
 
 /* The hooks of wk_model_methods. */
 void wk_written_introduce(const wilks_fit *fit, wilks_report *report);
-wilks_status wk_written_summarize(const wilks_context *ctx, const wilks_fit *fit, wilks_report *report, wilks_error *error);
-wilks_status wk_written_view(const wilks_fit *fit, const double *theta, const wk_rows *rows, wk_arena *arena, wk_view *out,
-                             wilks_error *error);
+wilks_status wk_written_summarize(const wilks_context *ctx, const wilks_fit *fit, wilks_report *report,
+                                  wilks_error *error);
+wilks_status wk_written_view(const wilks_fit *fit, const double *theta, const wk_rows *rows, wk_arena *arena,
+                             wk_view *out, wilks_error *error);
 wilks_status wk_written_law(const wilks_fit *fit, const double *theta, const wk_rows *rows, wk_law_part part,
                             const double *x, wk_arena *arena, double *out, wilks_error *error);
 wilks_status wk_written_maximize(const wilks_context *ctx, const wilks_fit *fit, const double *start, const bool *held,
