@@ -47,14 +47,9 @@ static wilks_status estimate_derived(wk_inquiry *inquiry, wk_quantities derived,
         out[i] = blank(quantity->name, SIZE_MAX, NAN);
         out[i].quantity = quantity;
         WK_TRY(wk_quantity_evaluate(fit, quantity, fit->optimum.theta, &out[i].value, gradient, error));
-        if (fit->optimum.outcome != WILKS_OUTCOME_NO_MLE) continue;
-        /* Only a linear function of diverging terms can cancel them exactly. */
-        for (size_t k = 0; k < quantity->count; k++) {
-            const size_t j = quantity->operands[k].coefficient;
-            if (j != SIZE_MAX && wk_fit_diverges(fit, j) && !fit->terms) *gradient = NAN;
-        }
-        if (!wk_fit_estimable(fit, gradient))
-            WK_TRY(wk_quantity_evaluate(fit, quantity, NULL, &out[i].value, NULL, error));
+        if (wk_quantity_estimable(fit, quantity, gradient)) continue;
+        *gradient = NAN;
+        WK_TRY(wk_quantity_evaluate(fit, quantity, NULL, &out[i].value, NULL, error));
     }
     WK_TRY(wk_covariance_of(inquiry->ctx, &inquiry->covariance, gradients, derived.count, false, variances, error));
     for (size_t i = 0; i < derived.count; i++) out[i].std_error = isfinite(out[i].value) ? sqrt(variances[i]) : NAN;

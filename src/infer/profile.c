@@ -119,7 +119,7 @@ static bool is_endless(const search *self, point inside, point outside, double r
     if (fit->terms && fit->optimum.outcome == WILKS_OUTCOME_NO_MLE && wk_quantity_linear(self->quantity) &&
         inside.root < 1e-4 && self->side * self->centre + inside.distance > unit && inside.distance > 0)
         return true;
-    const bool level = rise < 1e-3 * (sqrt(self->cutoff) - inside.root);
+    const bool level = rise < 1e-3 * (sqrt(self->cutoff) - inside.root) && rise < 0.1 * inside.root + 1e-4;
     if (isinf(outside.distance)) return inside.distance > (level ? 1e5 : 1e14) * unit;
     return level && isnan(outside.root) && inside.distance > 30 * unit;
 }
@@ -189,40 +189,75 @@ static wilks_status look_beyond(search *self, wk_restricted *restricted, double 
     return WILKS_OK;
 }
 
+static wilks_status find_end(search *self, double *out, wilks_error *error);
+
+/* Far along a recession, a function such as exp() has lost its scale. This starts instead from where one diverging
+ * coefficient has come back enough for the likelihood to fall a little. */
+static wilks_status come_nearer(search *self, wilks_error *error) {
+    const wilks_fit *fit = self->fit;
+    for (const wk_operand *operand = self->quantity->operands;
+         operand < self->quantity->operands + self->quantity->count; operand++) {
+        const size_t j = operand->coefficient;
+        if (j == SIZE_MAX || !wk_fit_diverges(fit, j) || !isinf(fit->estimates[j])) continue;
+        const wk_quantity coefficient = wk_quantity_of(&self->arena, fit, j);
+        search inner = {.ctx = self->ctx,
+                        .fit = fit,
+                        .quantity = &coefficient,
+                        .side = fit->estimates[j] > 0 ? -1 : 1,
+                        .cutoff = self->cutoff / 1000};
+        double end = NAN;
+        const wilks_status status = self->arena.failed ? wk_out_of_memory(error) : find_end(&inner, &end, error);
+        wk_arena_adopt(&self->arena, &inner.arena);
+        WK_TRY(status);
+        if (!isfinite(end)) continue;
+        self->theta = inner.theta;
+        return wk_quantity_evaluate(fit, self->quantity, self->theta, &self->centre, self->gradient, error);
+    }
+    return WILKS_OK;
+}
+
+/* Sets the end when it needs no search, or only a short one. */
+static wilks_status try_estimable(search *self, double *out, wilks_error *error) {
+    const wilks_fit *fit = self->fit;
+    const size_t size = fit->likelihood->size;
+    double *white = wk_arena_copy(&self->arena, self->gradient, size, sizeof *white);
+    self->solved = wk_arena_copy(&self->arena, self->gradient, size, sizeof *white);
+    if (self->arena.failed) return wk_out_of_memory(error);
+    wk_fit_whiten(fit, white);
+    wk_fit_solve(fit, self->solved);
+    self->error = sqrt(fit->dispersion * wk_dot(size, white, white));
+    if (fit->dispersion == 0 || (fit->normal_count && self->error == 0)) *out = self->centre;
+    if (!isnan(*out) || !is_regular(self)) return WILKS_OK;
+    WK_TRY(solve_jointly(self, out, error));
+    memcpy(self->theta, fit->optimum.theta, size * sizeof *self->theta);
+    return WILKS_OK;
+}
+
 static wilks_status find_end(search *self, double *out, wilks_error *error) {
     const wilks_fit *fit = self->fit;
-    const size_t size = fit->likelihood->size, j = wk_quantity_coefficient(self->quantity);
+    const wk_quantity *quantity = self->quantity;
+    const size_t size = fit->likelihood->size, j = wk_quantity_coefficient(quantity);
     self->gradient = wk_new(&self->arena, double, size);
-    self->solved = wk_new(&self->arena, double, size);
     self->theta = wk_arena_copy(&self->arena, fit->optimum.theta, size, sizeof(double));
     if (self->arena.failed) return wk_out_of_memory(error);
-    double limit;
-    WK_TRY(wk_quantity_evaluate(fit, self->quantity, NULL, &limit, NULL, error));
-    WK_TRY(wk_quantity_evaluate(fit, self->quantity, fit->optimum.theta, &self->centre, self->gradient, error));
-    if (!isfinite(self->centre) || !isfinite(self->cutoff) || isnan(fit->dispersion)) return WILKS_OK;
-    const bool estimable = wk_fit_estimable(fit, self->gradient) && !(j != SIZE_MAX && wk_fit_diverges(fit, j));
-    if (!estimable && self->side * (limit - self->centre) > 0) {
-        *out = limit;
-        return WILKS_OK;
+    if (!isfinite(self->cutoff) || isnan(fit->dispersion)) return WILKS_OK;
+    WK_TRY(wk_quantity_evaluate(fit, quantity, fit->optimum.theta, &self->centre, self->gradient, error));
+    if (wk_quantity_estimable(fit, quantity, self->gradient)) {
+        WK_TRY(try_estimable(self, out, error));
+    } else if (fit->optimum.outcome == WILKS_OUTCOME_NO_MLE) {
+        double limit;
+        WK_TRY(wk_quantity_evaluate(fit, quantity, NULL, &limit, NULL, error));
+        if (!wk_quantity_linear(quantity)) WK_TRY(come_nearer(self, error));
+        if ((isinf(limit) || quantity->count == 1) && self->side * (limit - self->centre) > 0) *out = limit;
     }
-    if (estimable) {
-        wk_fit_solve(fit, memcpy(self->solved, self->gradient, size * sizeof(double)));
-        self->error = sqrt(fit->dispersion * wk_dot(size, self->gradient, self->solved));
-        wk_fit_whiten(fit, self->theta = memcpy(self->theta, self->gradient, size * sizeof(double)));
-        const bool fixed = fit->dispersion == 0 || (fit->normal_count && wk_dot(size, self->theta, self->theta) == 0);
-        memcpy(self->theta, fit->optimum.theta, size * sizeof(double));
-        if (fixed) *out = self->centre;
-    }
-    if (isnan(*out) && is_regular(self)) WK_TRY(solve_jointly(self, out, error));
-    if (!isnan(*out)) return WILKS_OK;
+    if (!isnan(*out) || !isfinite(self->centre)) return WILKS_OK;
 
-    memcpy(self->theta, fit->optimum.theta, size * sizeof(double));
     wk_restricted *restricted;
-    WK_TRY(wk_restricted_new(self->ctx, fit, (wk_quantities){(wk_quantity *)self->quantity, 1}, &self->arena,
-                             &restricted, error));
-    const bool whole = j != SIZE_MAX && fit->integer && fit->integer[j] && self->quantity->weights[0] == 1;
+    WK_TRY(wk_restricted_new(self->ctx, fit, (wk_quantities){(wk_quantity *)quantity, 1}, &self->arena, &restricted,
+                             error));
+    const bool whole = j != SIZE_MAX && fit->integer && fit->integer[j] && quantity->weights[0] == 1;
     WK_TRY((whole ? solve_in_integers : solve_in_bracket)(self, restricted, out, error));
-    return wk_quantity_linear(self->quantity) ? WILKS_OK : look_beyond(self, restricted, out, error);
+    return wk_quantity_linear(quantity) ? WILKS_OK : look_beyond(self, restricted, out, error);
 }
 
 wilks_status wk_profile_end(const wilks_context *ctx, const wilks_fit *fit, const wk_quantity *quantity, double level,

@@ -17,6 +17,15 @@ size_t wk_quantity_coefficient(const wk_quantity *quantity) {
     return wk_quantity_linear(quantity) && quantity->count == 1 ? quantity->operands[0].coefficient : SIZE_MAX;
 }
 
+bool wk_quantity_estimable(const wilks_fit *fit, const wk_quantity *quantity, const double *gradient) {
+    /* Only in a formula can diverging terms cancel exactly, and the flats then say so. */
+    const bool may_cancel = fit->terms && quantity->count > 1;
+    for (size_t i = 0; i < quantity->count && !may_cancel; i++)
+        if (quantity->operands[i].coefficient != SIZE_MAX && wk_fit_diverges(fit, quantity->operands[i].coefficient))
+            return false;
+    return wk_fit_estimable(fit, gradient);
+}
+
 double wk_parameter_scale(const wilks_fit *fit, size_t k) {
     const double dispersion = fit->dispersion > 0 ? fit->dispersion : 1, magnitude = fabs(fit->optimum.theta[k]);
     const double scale = sqrt(dispersion / wk_matrix_get(&fit->optimum.at.information, k, k));

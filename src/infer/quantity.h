@@ -52,6 +52,9 @@ wilks_status wk_parse_definitions(const wilks_context *ctx, const wilks_fit *fit
 wilks_status wk_quantity_evaluate(const wilks_fit *fit, const wk_quantity *quantity, const double *theta, double *value,
                                   double *gradient, wilks_error *error);
 
+/* Whether the quantity, with this gradient at the optimum, has a finite estimate and a standard error. */
+bool wk_quantity_estimable(const wilks_fit *fit, const wk_quantity *quantity, const double *gradient);
+
 /* Roughly the standard error that parameter k would have if the others were known. Always positive and finite. */
 double wk_parameter_scale(const wilks_fit *fit, size_t k);
 

@@ -228,14 +228,18 @@ static const wk_model_term *find_term(const wilks_fit *fit, const wk_expr *expr)
     return NULL;
 }
 
+static const char *as_written(wk_arena *arena, const wk_expr *expr) {
+    return expr->source ? wk_arena_text(arena, expr->source + expr->begin, expr->end - expr->begin) : expr->text;
+}
+
 static wilks_status append_equation(builder self, const wk_expr *left, const wk_expr *right, wk_quantities *out,
                                     wilks_error *error) {
-    const char *other = right ? wk_expr_text(self.arena, right) : "0";
+    const char *other = right ? as_written(self.arena, right) : "0";
     const wk_model_term *term = find_term(self.fit, left);
     for (size_t i = 0; i < (term ? term->count : 1); i++) {
         if (term && wk_fit_aliased(self.fit, term->first + i)) continue;
         if (term) left = wk_expr_name(self.arena, self.fit->coefficients.names[term->first + i]);
-        const char *own = !left ? NULL : left->kind == WK_EXPR_NAME ? left->text : wk_expr_text(self.arena, left);
+        const char *own = left ? as_written(self.arena, left) : NULL;
         if (!own || !other) return wk_out_of_memory(error);
         WK_TRY(append(self, wk_arena_format(self.arena, "%s = %s", own, other), left, right, out, error));
     }
@@ -285,8 +289,7 @@ wilks_status wk_parse_definitions(const wilks_context *ctx, const wilks_fit *fit
         const wk_expr *item = list->args[i], *name = is_equation(item) ? item->args[0] : NULL;
         if (name && name->kind != WK_EXPR_NAME && name->kind != WK_EXPR_STRING)
             return wk_expr_fail(name, error, "a definition is NAME = EXPRESSION, and this is not a name");
-        const char *label =
-            name ? name->text : wk_arena_text(arena, item->source + item->begin, item->end - item->begin);
+        const char *label = name ? name->text : as_written(arena, item);
         WK_TRY(append(self, label, name ? item->args[1] : item, NULL, out, error));
     }
     return WILKS_OK;

@@ -12,7 +12,6 @@ enum { LARGEST_CURVED = 1500, MOST_ENTRIES = 30000000 };
 typedef enum route {
     BY_COVARIANCE, /* to the maximum of the quadratic approximation */
     BY_PIVOTS,     /* changing one parameter for each equation */
-    BY_RECESSION,  /* back along the direction in which the likelihood recedes, and then by pivots */
     FROM_ORIGIN,   /* by pivots, from a theta of 0 */
     BY_PENALTY,    /* by climbing a penalised likelihood, which keeps within the domain */
     ROUTES,
@@ -129,24 +128,12 @@ static wilks_status step_by_covariance(wk_restricted *self, double *step, wilks_
     return WILKS_OK;
 }
 
-static void step_by_recession(const wk_restricted *self, double *step) {
-    const size_t size = self->system.size;
-    const double *direction = self->fit->optimum.step;
-    double needed = 0, gained = 0;
-    for (size_t k = 0; k < self->count; k++) {
-        const double *row = wk_echelon_row(&self->system, k), rate = wk_dot(size, row, direction);
-        needed += rate * row[size], gained += rate * rate;
-    }
-    if (!(gained > 1e-12 * wk_dot(size, direction, direction))) return;
-    for (size_t j = 0; j < size; j++) step[j] = needed / gained * direction[j];
-}
-
 /* Moves self->start onto the equations. The route's own steps come first, and pivots finish the job. */
 static wilks_status project(wk_restricted *self, route way, bool *landed, wilks_error *error) {
     const wk_likelihood *lik = self->fit->likelihood;
     const size_t size = lik->size;
     double *theta = self->start, *step = theta + size;
-    const int own_steps = way == BY_RECESSION ? 1 : way != BY_COVARIANCE ? 0 : self->linear ? 1 : 8;
+    const int own_steps = way != BY_COVARIANCE ? 0 : self->linear ? 1 : 8;
     double misfit = INFINITY;
     *landed = false;
     for (int iteration = 0; iteration < (self->linear ? 8 + (int)self->count : 60) && !*landed; iteration++) {
@@ -169,10 +156,8 @@ static wilks_status project(wk_restricted *self, route way, bool *landed, wilks_
             for (size_t k = 0; k < self->count; k++)
                 if (self->system.pivots[k] != SIZE_MAX)
                     step[self->system.pivots[k]] = wk_echelon_row(&self->system, k)[size];
-        } else if (way == BY_COVARIANCE) {
-            WK_TRY(step_by_covariance(self, step, error));
         } else {
-            step_by_recession(self, step);
+            WK_TRY(step_by_covariance(self, step, error));
         }
         for (size_t j = 0; j < size; j++) {
             const double wanted = theta[j] - step[j];
@@ -298,14 +283,13 @@ static bool settled(const wk_restricted *self) {
 
 static bool applies(const wilks_fit *fit, route way) {
     if (way == BY_COVARIANCE) return !fit->information.indefinite && fit->optimum.outcome != WILKS_OUTCOME_NO_MLE;
-    if (way == BY_RECESSION) return fit->optimum.outcome == WILKS_OUTCOME_NO_MLE;
     return way == BY_PIVOTS || fit->terms;
 }
 
 /* Leaves the optimum as it was unless the result is WK_REACHED. */
 static wilks_status try_routes(wk_restricted *self, const double *near, wk_reach *reach, wilks_error *error) {
-    static const route usual[] = {BY_COVARIANCE, BY_PIVOTS, FROM_ORIGIN, BY_RECESSION, BY_PENALTY};
-    static const route receding[] = {FROM_ORIGIN, BY_RECESSION, BY_PIVOTS, BY_COVARIANCE, BY_PENALTY};
+    static const route usual[] = {BY_COVARIANCE, BY_PIVOTS, FROM_ORIGIN, BY_PENALTY};
+    static const route receding[] = {FROM_ORIGIN, BY_PIVOTS, BY_COVARIANCE, BY_PENALTY};
     const wilks_fit *fit = self->fit;
 
     const bool far_out = near == fit->optimum.theta && fit->optimum.outcome == WILKS_OUTCOME_NO_MLE;

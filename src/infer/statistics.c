@@ -24,13 +24,12 @@ static wilks_status wald(const wilks_context *ctx, const wk_covariance *covarian
         double *row = wk_echelon_row(&system, k);
         WK_TRY(wk_quantity_evaluate(fit, &restricted->equations[restricted->first + k], fit->optimum.theta, &row[size],
                                     row, error));
+        if (!wk_quantity_estimable(fit, &restricted->equations[restricted->first + k], row)) return WILKS_OK;
     }
     if (!wk_echelon_reduce(&system, restricted->surface.scale)) return WILKS_OK;
     for (size_t k = 0; k < count; k++) {
         memcpy(gradients + k * size, wk_echelon_row(&system, k), size * sizeof *gradients);
         gaps[k] = wk_echelon_row(&system, k)[size];
-        for (size_t j = 0; !fit->terms && j < fit->coefficients.count; j++)
-            if (wk_fit_diverges(fit, j) && gradients[k * size + j] != 0) return WILKS_OK;
     }
     WK_TRY(wk_covariance_of(ctx, covariance, gradients, count, true, variance.rect, error));
     WK_TRY(wk_cholesky_factor(ctx, &variance, 0, 1e-12, &factor, error));
