@@ -58,8 +58,12 @@ static inline void extend(fraction *f, jet numerator, jet denominator) {
     f->c = jet_add(denominator, jet_mul(numerator, jet_inverse(f->c)));
     const jet change = jet_mul(f->c, f->d);
     f->value = jet_mul(f->value, change);
+    if (!(fabs(change.value - 1) < 1e-14)) {
+        f->settled = 0;
+        return;
+    }
     const double size = slope_size(log_slopes(f->c)) + slope_size(log_slopes(f->value));
-    const bool settled = fabs(change.value - 1) < 1e-14 && fabs(change.a) + fabs(change.b) <= 1e-14 * size &&
+    const bool settled = fabs(change.a) + fabs(change.b) <= 1e-14 * size &&
                          fabs(change.aa) + fabs(change.ab) + fabs(change.bb) <= 1e-14 * size * size;
     f->settled = settled ? f->settled + 1 : 0;
 }
@@ -121,7 +125,8 @@ static double pick(jet tail, uint32_t index) {
 static unsigned log_tail(bool upper) { return WK_LOG | (upper ? WK_UPPER : WK_LOWER); }
 
 double wk_log_pgamma(double x, double shape, uint32_t index) {
-    const bool upper = index & WK_TAIL_UPPER, direct_upper = x > shape + 1;
+    /* The series is the quicker, so it is used until the upper tail is small enough to cost three digits. */
+    const bool upper = index & WK_TAIL_UPPER, direct_upper = x > shape + 2 * sqrt(shape) + 3;
     if (index <= WK_TAIL_UPPER) return wk_gamma_cdf(x, shape, log_tail(upper));
     if (isnan(x) || !(shape > 0 && shape < INFINITY)) return NAN;
     if (x <= 0 || isinf(x)) return 0;

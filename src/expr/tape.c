@@ -31,6 +31,7 @@ static wk_node lower(wk_graph *low, wk_graph_node like, bool literal) {
     if (like.op == WK_OP_POW)
         return wk_graph_make(
             low, (wk_graph_node){.op = WK_OP_POW_BY_LOG, .args = {a, b, wk_graph_unary(low, WK_OP_LOG, a)}});
+
     if (like.op == WK_OP_XLOGY) return wk_graph_binary(low, WK_OP_CHAIN, a, wk_graph_unary(low, WK_OP_LOG, b));
     if (like.op == WK_OP_DIV && !(wk_graph_at(low, b).uses & WK_USES_COLUMNS))
         return wk_mul(low, wk_div(low, WK_ONE, b), a);
@@ -143,7 +144,7 @@ static wk_operand read_node(compiler *c, wk_node node) {
 static double step_cost(int kind) {
     if (kind == WK_OP_LOG_PGAMMA || kind == WK_OP_LOG_PBETA) return 300;
     if (kind >= WK_OP_COUNT || kind < WK_OP_SQRT || (kind >= WK_OP_ADD && kind <= WK_OP_DIV)) return 0.15;
-    return kind >= WK_OP_LESS && kind <= WK_OP_MAX ? 0.3 : 3;
+    return kind >= WK_OP_LESS && kind <= WK_OP_MAX ? 0.3 : 1.5;
 }
 
 static wk_step *add_step(compiler *c, int kind, wk_node like, const wk_node *args, size_t count) {

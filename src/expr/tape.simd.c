@@ -1,7 +1,7 @@
 /* Running a tape's steps over blocks of rows. */
 #include "base/fold.h"
 #include "expr/steps.h"
-#include "numeric/simd.h"
+#include "numeric/elementary.h"
 
 enum { VECTORS = WK_GROUP / WK_LANES };
 
@@ -32,17 +32,36 @@ WK_INLINE vec truth(vmask holds, vec a, vec b) {
 WK_INLINE vec chain(vec a, vec b) { return (vec)((a != 0) & (b != 0) & (vmask)(a * b)); }
 
 WK_INLINE vec plogis(vec a) {
-    const vec small = vec_exp(-vec_abs(a));
+    const vec small = quick_exp(-vec_abs(a));
     return vec_select(a < 0, small, vec_of(1)) / (1 + small);
 }
 
 WK_INLINE vec logsumexp(vec a, vec b) {
-    return vec_max(a, b) + vec_log1p(vec_exp(vec_select(a == b, vec_of(0), -vec_abs(a - b))));
+    return vec_max(a, b) + quick_log1p(quick_exp(vec_select(a == b, vec_of(0), -vec_abs(a - b))));
+}
+
+WK_INLINE vec log1mexp(vec a) {
+    const vmask near = a < M_LN2;
+    return vec_select(near, quick_log(vec_select(near, -quick_expm1(-a), vec_of(1))), quick_log1p(-quick_exp(-a)));
+}
+
+WK_INLINE vec hyperbolic_tangent(vec a) {
+    const vec less = quick_expm1(-2 * vec_abs(a));
+    return vec_select(a < 0, less, -less) / (2 + less);
+}
+
+/* `op` is a constant where this is inlined. */
+WK_INLINE vec normal_law(vec a, const wk_op op) {
+    const vec ratio = normal_tail_ratio(vec_abs(a)), density = normal_density(a), tail = ratio * density;
+    const vmask left = a < 0;
+    if (op == WK_OP_PNORM) return vec_select(left, tail, 1 - tail);
+    if (op == WK_OP_MILLS) return vec_select(left, vec_of(1), density) / vec_select(left, ratio, 1 - tail);
+    return vec_select(left, quick_log(ratio) - WK_LOG_SQRT_2PI - 0.5 * a * a, quick_log1p(-tail));
 }
 
 /* A negative base, 0^0 and the like need the real thing. */
 WK_INLINE vec pow_by_log(vec a, vec b, vec log_a) {
-    const vec exponent = b * log_a, power = vec_exp(exponent);
+    const vec exponent = b * log_a, power = quick_exp(exponent);
     return vec_any(is_nan(exponent)) ? vec_select(is_nan(exponent), vec_pow(a, b), power) : power;
 }
 
@@ -54,6 +73,14 @@ WK_INLINE vec pow_by_log(vec a, vec b, vec log_a) {
             vec_store(out + k, expression);                                                                            \
         }                                                                                                              \
     return true
+
+/* Whether every value is within the bounds; a gamma function's vector form needs that. */
+static bool all_within(stream x, size_t count, double least, double greatest) {
+    vmask within = ~(vmask){0};
+    for (size_t i = 0; i < (x.stride ? count : 1); i += WK_LANES)
+        within &= (vec_load(x.at + i) >= least) & (vec_load(x.at + i) <= greatest);
+    return !vec_any(~within);
+}
 
 /* Returns false for a step that has no vector form. */
 static bool compute(const wk_step *step, const block *rows) {
@@ -74,15 +101,27 @@ static bool compute(const wk_step *step, const block *rows) {
     case WK_OP_ABS: EACH(vec_abs(a));
     case WK_OP_SIGN: EACH(vec_select(a > 0, vec_of(1), vec_select(a < 0, vec_of(-1), a)));
     case WK_OP_SQRT: EACH(vec_sqrt(a));
-    case WK_OP_EXP: EACH(vec_exp(a));
-    case WK_OP_EXPM1: EACH(vec_expm1(a));
-    case WK_OP_LOG: EACH(vec_log(a));
-    case WK_OP_LOG1P: EACH(vec_log1p(a));
+    case WK_OP_EXP: EACH(quick_exp(a));
+    case WK_OP_EXPM1: EACH(quick_expm1(a));
+    case WK_OP_LOG: EACH(quick_log(a));
+    case WK_OP_LOG1P: EACH(quick_log1p(a));
     case WK_OP_LOG1PEXP: EACH(logsumexp(vec_of(0), a));
     case WK_OP_LOGSUMEXP: EACH(logsumexp(a, b));
     case WK_OP_PLOGIS: EACH(plogis(a));
     case WK_OP_POW_BY_LOG: EACH(pow_by_log(a, b, c));
     case WK_OP_ATAN: EACH(vec_atan2(a, vec_of(1)));
+    case WK_OP_LOG1MEXP: EACH(log1mexp(a));
+    case WK_OP_TANH: EACH(hyperbolic_tangent(a));
+    case WK_OP_PNORM: EACH(normal_law(a, WK_OP_PNORM));
+    case WK_OP_LOG_PNORM: EACH(normal_law(a, WK_OP_LOG_PNORM));
+    case WK_OP_MILLS: EACH(normal_law(a, WK_OP_MILLS));
+    case WK_OP_LGAMMA:
+        if (!all_within(x, rows->count, WK_GAMMA_LEAST, WK_GAMMA_MOST)) return false;
+        EACH(quick_lgamma(a));
+    case WK_OP_PSIGAMMA:
+        if (!all_within(x, rows->count, WK_GAMMA_LEAST, WK_GAMMA_MOST) || y.stride || (*y.at != 0 && *y.at != 1))
+            return false;
+        EACH(*y.at == 0 ? quick_digamma(a) : quick_trigamma(a));
     case WK_OP_IS_NA: EACH((vec)(is_nan(a) & (vmask)vec_of(1)));
     case WK_OP_NOT: EACH(truth(a == 0, a, a));
     case WK_OP_LESS: EACH(truth(a < b, a, b));

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+static const char *const kernels[] = {"baseline", "avx2", "avx512"};
 static const char *const names[] = {"x", "a", "b"};
 
 static wk_node parse(wk_graph *graph, const char *text, wk_node inputs[3]) {
@@ -112,7 +113,7 @@ static void check_tape(const wilks_context *ctx, const char *text, const double 
 
 static void every_kernel_agrees_with_scalar_evaluation(void **state) {
     (void)state;
-    static const char *const kernels[] = {"baseline", "avx2", "avx512"};
+
     double x[ROWS], counts[ROWS], weight[ROWS];
     uint64_t seed = 2;
     for (size_t i = 0; i < ROWS; i++)
@@ -126,6 +127,62 @@ static void every_kernel_agrees_with_scalar_evaluation(void **state) {
         check_tape(ctx, "a / (1 + exp(300 * b * x))", counts, NULL);
         check_tape(ctx, "(-1)^x * a + xlogy(x, b * x)", counts, NULL);
         check_tape(ctx, "a * b", counts, weight);
+        wilks_context_free(ctx);
+    }
+}
+
+/* libm and Rmath are the reference. `floor` is the size below which an error is absolute. */
+static void check_function(const wilks_context *ctx, const char *text, double floor, double tolerance) {
+    enum { POINTS = 4001 };
+    static const double edges[] = {0,      1,      -1,    2,     INFINITY, -INFINITY, NAN,
+                                   5e-324, 1e-308, 1e308, 709.7, -745,     708,       -708};
+    static double x[POINTS], got[POINTS];
+    uint64_t seed = 3;
+    for (size_t i = 0; i < POINTS; i++)
+        x[i] = i < COUNT(edges) ? edges[i] : (i < POINTS / 2 ? -1 : 1) * exp(draw_normal(&seed) * (i % 4 ? 2 : 30));
+    wk_graph graph = {0};
+    wk_arena arena = {0};
+    wk_node inputs[3];
+    const wk_node f = parse(&graph, text, inputs);
+    const wk_tape *tape;
+    must(wk_tape_new(ctx, &arena, &graph, &(wk_tape_outputs){.stored = &f, .stored_count = 1}, &tape, &error));
+    void *scratch = wk_new(&arena, char, wk_tape_scratch_size(tape));
+    wk_tape_bind(tape, NULL, scratch);
+    wk_tape_run(tape, scratch, POINTS, (const double *[]){x}, NULL, (double *[]){got}, NULL);
+    for (size_t i = 0; i < POINTS; i++) {
+        const double want = at(&graph, f, (double[3]){x[i]});
+        if (isnan(want) ? !isnan(got[i])
+                        : got[i] != want && !(fabs(got[i] - want) <= tolerance * fmax(fabs(want), floor)))
+            stop_test("%s at %.17g: got %.17g, want %.17g", text, x[i], got[i], want);
+    }
+    wk_graph_free(&graph);
+    wk_arena_free(&arena);
+}
+
+static void vector_functions_keep_their_digits(void **state) {
+    (void)state;
+    static const struct {
+        const char *text;
+        double floor, tolerance;
+    } cases[] = {{"exp(x)", 1e-300, 4.5e-16},
+                 {"expm1(x)", 0, 4.5e-16},
+                 {"log(x)", 0, 4.5e-16},
+                 {"log1p(x)", 0, 4.5e-16},
+                 {"tanh(x)", 0, 1e-15},
+                 {"log1pexp(x)", 1e-300, 1e-15},
+                 {"log1mexp(x)", 1e-300, 1e-15},
+                 {"plogis(x)", 1e-300, 1e-15},
+                 {"pnorm(x)", 1e-290, 3e-15},
+                 {"log_pnorm(x)", 1e-290, 3e-15},
+                 {"inverse_mills(x)", 1e-3, 2e-14},
+                 {"lgamma(x)", 1, 2e-14},
+                 {"digamma(x)", 1, 5e-15},
+                 {"trigamma(x)", 0, 2e-14}};
+    for (size_t k = 0; k < COUNT(kernels); k++) {
+        wilks_context *ctx;
+        if (wilks_context_new(&(wilks_context_options){.kernels = kernels[k]}, &ctx, NULL)) continue;
+        for (size_t i = 0; i < COUNT(cases); i++)
+            check_function(ctx, cases[i].text, cases[i].floor, cases[i].tolerance);
         wilks_context_free(ctx);
     }
 }
@@ -185,6 +242,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(derivatives_match_differences),
         cmocka_unit_test(every_kernel_agrees_with_scalar_evaluation),
+        cmocka_unit_test(vector_functions_keep_their_digits),
         cmocka_unit_test(values_match_r_and_mpmath),
         cmocka_unit_test(text_is_simplified_and_parses_back),
 
