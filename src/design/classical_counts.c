@@ -206,7 +206,8 @@ static void add_fourfold_tests(wk_test *test, const margins *m) {
     add_large_sample_tests(test, m->expected, 1, true);
     const double p = wk_test_exact_p_value(test, "hypergeometric", (double[]){m->rows[0], m->rows[1], m->columns[0]},
                                            test->counts[0]);
-    wk_test_add_finding(test, (wk_finding){"fisher", "Fisher's exact", NAN, .p_value = p, .basis = "exact"});
+    if (!isnan(p))
+        wk_test_add_finding(test, (wk_finding){"fisher", "Fisher's exact", NAN, .p_value = p, .basis = "exact"});
 }
 
 wilks_status wk_test_table(wk_test *test, wilks_error *error) {
@@ -315,8 +316,9 @@ wilks_status wk_test_proportions(wk_test *test, wilks_error *error) {
         add_fourfold_tests(test, &m);
     }
     const double p = a->count / a->exposure, q = b->count / b->exposure;
+    const double variance = p * (1 - p) / a->exposure + q * (1 - q) / b->exposure;
     wk_test_add_estimate(test, (wk_test_estimate){wk_test_contrast(test, "difference", "-"), p - q,
-                                                  sqrt(p * (1 - p) / a->exposure + q * (1 - q) / b->exposure),
+                                                  variance ? sqrt(variance) : NAN,
                                                   difference_limit(counts, p - q, test->low_tail, -1),
                                                   difference_limit(counts, p - q, test->high_tail, 1)});
     for (size_t i = 0; i < 2; i++)

@@ -214,8 +214,9 @@ static const char *const *copy_levels(wk_test *test, const wk_variable *factor) 
 static wilks_status count_cells(wk_test *test, const wk_frame *frame, const wk_variable *freq, const wk_variable *row,
                                 wilks_error *error) {
     const wk_variable *column = &frame->variables[0];
+    test->columns = column->levels.count;
+    test->rows = row ? row->levels.count : 1;
     if (freq) WK_TRY(check_counts(frame, freq, error));
-    test->rows = row ? row->levels.count : 1, test->columns = column->levels.count;
     WK_TRY(run_tally(test, frame, (tally){row, column, {freq, NULL}, 0}, &test->counts, error));
     test->row_names = row ? copy_levels(test, row) : NULL;
     test->column_names = copy_levels(test, column);
@@ -255,11 +256,11 @@ static wilks_status take_variables(wk_test *test, const wilks_table *table, cons
     if (group) variables[request.count++] = (wk_variable_request){.expr = group, .use = WK_USE_FACTOR};
     wk_frame *frame;
     WK_TRY(wk_frame_new(test->ctx, table, &request, &frame, error));
+    const char *name = frame->variables[0].name;
     if (!test->samples)
         wk_frame_report(frame, test->details);
     else if (frame->incomplete)
-        wk_report_note(test->details, "%s lacks a value in %zu of the rows.", frame->variables[0].name,
-                       frame->incomplete);
+        wk_report_note(test->details, "%s lacks a value in %zu of the rows.", name, frame->incomplete);
     const wilks_status status = take_frame(test, frame, number ? &frame->variables[1] : NULL,
                                            group ? &frame->variables[request.count - 1] : NULL, error);
     wk_frame_free(frame);

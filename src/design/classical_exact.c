@@ -30,6 +30,9 @@ static wilks_status add_simulated(wk_test *test, const char *title, surprise_dra
     const double p = extreme / (replicates + 1.0);
     wk_test_add_finding(test, (wk_finding){"fisher", title, NAN, .p_value = p,
                                            .mc_error = sqrt(p * (1 - p) / replicates), .basis = "simulated"});
+    if (extreme == 1)
+        wk_report_note(test->details, "No replicate was as extreme as the data, so the exact p-value may be far "
+                                      "smaller; raise --replicates to see.");
     wk_report_integer(test->details, "replicates", "Replicates", replicates);
     wk_report_text(test->details, "seed", "Seed", wk_test_text(test, "%llu", (unsigned long long)seed));
     return WILKS_OK;

@@ -83,7 +83,7 @@ wilks_status wk_test_z(wk_test *test, wilks_error *error) {
         return wk_fail(error, WILKS_ERR_ARGUMENT,
                        "test z needs --sigma, the known standard deviation of all the samples or of each; "
                        "when it is not known, use test t");
-    double sd[2], std_error = 0;
+    double sd[2] = {0}, std_error = 0;
     for (size_t i = 0; i < test->samples; i++) {
         sd[i] = sigma.items[i % sigma.count];
         if (!(sd[i] > 0 && isfinite(sd[i])))

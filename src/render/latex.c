@@ -47,10 +47,10 @@ static void add_paragraph(wk_page *page, const char *text, bool warning) {
     add_text(page, warning ? "\\noindent\\textbf{" : "\\noindent ", text, warning ? "}\n" : "\n");
 }
 
-static void add_row(wk_page *page, const wk_grid *grid, const char *const *cells) {
+static void add_row(wk_page *page, const wk_grid *grid, const char *const *cells, bool headings) {
     for (size_t k = 0; k < grid->columns; k++) {
         if (k) wk_buffer_text(&page->out, " & ");
-        if (grid->numeric[k] && cells != grid->headings)
+        if (grid->numeric[k] && !headings)
             add_number(page, cells[k]);
         else
             add_text(page, "", cells[k], "");
@@ -67,10 +67,10 @@ static void add_grid(wk_page *page, const wk_grid *grid) {
     wk_buffer_text(&page->out, "}\n");
     if (grid->headings) {
         wk_buffer_text(&page->out, "\\toprule\n");
-        add_row(page, grid, grid->headings);
+        add_row(page, grid, grid->headings, true);
         wk_buffer_text(&page->out, "\\midrule\n");
     }
-    for (size_t i = 0; i < grid->rows; i++) add_row(page, grid, grid->cells + i * grid->columns);
+    for (size_t i = 0; i < grid->rows; i++) add_row(page, grid, grid->cells + i * grid->columns, false);
     wk_buffer_format(&page->out, "%s\\end{tabular}\n\\end{center}\n", grid->headings ? "\\bottomrule\n" : "");
 }
 
