@@ -1,6 +1,6 @@
-/* A test's samples or counts, from one pass over a table. Moments merge as in Chan, Golub and LeVeque (1983). */
+/* A test's samples or counts, from one pass over a table.  */
 #include "design/classical.h"
-#include "design/describe_column.h"
+#include "design/describe_kernels.h"
 #include "expr/expr.h"
 #include "frame/frame.h"
 
@@ -39,47 +39,17 @@ wilks_status wk_test_columns(wk_arena *arena, const char *variables, const wilks
     return WILKS_OK;
 }
 
-/* Of x, and of y when there is one, both scaled. */
-typedef struct moments {
-    double n;
-    wk_dd mean[2];
-    double products[3]; /* of deviations: xx, xy, yy */
-} moments;
-
 typedef struct measuring {
+    const struct wk_describe_kernels *kernels;
     const wk_variable *x, *y, *group;
     bool subtract; /* x - y takes the place of x */
     double scale[2];
 } measuring;
 
-static void merge_moments(moments *into, const moments *next) {
-    if (!next->n) return;
-    const double share = next->n / (into->n + next->n);
-    double gap[2];
-    for (size_t k = 0; k < 2; k++) {
-        const wk_dd step = dd_sub(next->mean[k], into->mean[k]);
-        into->mean[k] = dd_add(into->mean[k], dd_mul(step, dd_of(share)));
-        gap[k] = step.hi;
-    }
-    for (size_t k = 0; k < 3; k++) into->products[k] += next->products[k] + gap[k / 2] * gap[k > 0] * into->n * share;
-    into->n += next->n;
-}
-
 static void merge_groups(const void *job, void *into, const void *next) {
     (void)job;
-    for (size_t g = 0; g < 2; g++) merge_moments((moments *)into + g, (const moments *)next + g);
-}
-
-static moments moments_of(const double *x, const double *y, const double *w, size_t count) {
-    if (!count) return (moments){0};
-    double n = 0, u = 0, v = 0, xx = 0, xy = 0, yy = 0;
-    for (size_t i = 0; i < count; i++) n += w[i], u += w[i] * (x[i] - x[0]), v += w[i] * (y[i] - y[0]);
-    u /= n, v /= n;
-    for (size_t i = 0; i < count; i++) {
-        const double dx = x[i] - x[0] - u, dy = y[i] - y[0] - v;
-        xx += w[i] * dx * dx, xy += w[i] * dx * dy, yy += w[i] * dy * dy;
-    }
-    return (moments){n, {dd_sum(x[0], u), dd_sum(y[0], v)}, {xx, xy, yy}};
+    for (size_t g = 0; g < 2; g++)
+        wk_pair_moments_merge((wk_pair_moments *)into + g, (const wk_pair_moments *)next + g);
 }
 
 static wilks_status add_moments(const void *job, const wk_rows *rows, void *scratch, void *partial,
@@ -88,17 +58,14 @@ static wilks_status add_moments(const void *job, const wk_rows *rows, void *scra
     const measuring *m = job;
     const double *x = rows->numbers[m->x->index], *y = m->y ? rows->numbers[m->y->index] : x;
     const int32_t *codes = m->group ? rows->codes[m->group->index] : NULL;
-    double *u = scratch, *v = u + WK_CHUNK, *w = v + WK_CHUNK;
+    double *differences = scratch, *weights = differences + WK_CHUNK;
+    for (size_t i = 0; m->subtract && i < rows->count; i++) differences[i] = x[i] - y[i];
     for (int32_t g = 0; g < (codes ? 2 : 1); g++) {
-        size_t count = 0;
-        for (size_t i = 0; i < rows->count; i++) {
-            v[count] = y[i] * m->scale[1];
-            u[count] = x[i] * m->scale[0] - (m->subtract ? v[count] : 0);
-            w[count] = rows->weight ? rows->weight[i] : 1;
-            count += !codes || codes[i] == g;
-        }
-        const moments chunk = moments_of(u, v, w, count);
-        merge_moments((moments *)partial + g, &chunk);
+        for (size_t i = 0; codes && i < rows->count; i++)
+            weights[i] = (codes[i] == g) * (rows->weight ? rows->weight[i] : 1);
+        const wk_pair_moments chunk =
+            m->kernels->pair(rows->count, m->subtract ? differences : x, y, codes ? weights : rows->weight, m->scale);
+        wk_pair_moments_merge((wk_pair_moments *)partial + g, &chunk);
     }
     return WILKS_OK;
 }
@@ -111,15 +78,16 @@ static double largest(const wk_frame *frame, const wk_variable *variable) {
 static wilks_status measure(wk_test *test, const wk_frame *frame, const wk_variable *y, const wk_variable *group,
                             wilks_error *error) {
     const wk_variable *x = &frame->variables[0];
-    measuring job = {x,
+    measuring job = {WK_KERNELS(wk_context_isa(test->ctx), wk_describe_kernels),
+                     x,
                      y,
                      group,
                      test->options.paired,
                      {wk_unit_scale(largest(frame, x)), wk_unit_scale(largest(frame, y ? y : x))}};
     if (job.subtract) job.scale[0] = job.scale[1] = fmin(job.scale[0], job.scale[1]);
-    moments sums[2];
-    const wk_pass pass = {&job,          sizeof sums,           3 * sizeof(double[WK_CHUNK]),
-                          .row_cost = 4, .merge = merge_groups, .accumulate = add_moments};
+    wk_pair_moments sums[2];
+    const wk_pass pass = {&job,          sizeof sums,           2 * sizeof(double[WK_CHUNK]),
+                          .row_cost = 1, .merge = merge_groups, .accumulate = add_moments};
     WK_TRY(wk_frame_fold(test->ctx, frame, &pass, sums, error));
     for (size_t g = 0; g < (group ? 2 : 1); g++) {
         wk_test_sample *sample = &test->sample[test->samples + g];
@@ -127,7 +95,7 @@ static wilks_status measure(wk_test *test, const wk_frame *frame, const wk_varia
         sample->mean = (wk_dd){sums[g].mean[0].hi / job.scale[0], sums[g].mean[0].lo / job.scale[0]};
         sample->sd = sqrt(sums[g].products[0] / (sums[g].n - 1)) / job.scale[0];
     }
-    test->r = sums->products[1] / sqrt(sums->products[0] * sums->products[2]);
+    test->r = wk_pair_correlation(sums);
     return WILKS_OK;
 }
 

@@ -134,7 +134,7 @@ wilks_status wk_test_correlation(wk_test *test, wilks_error *error) {
     WK_TRY(check_sizes(test, test->null ? 4 : 3, error));
     if (isnan(test->r)) return refuse_constant(test, error);
     test->title = "Test of Pearson's correlation";
-    const double n = test->n, r = fmax(-1, fmin(1, test->r)), unexplained = (1 - r) * (1 + r);
+    const double n = test->n, r = test->r, unexplained = (1 - r) * (1 + r);
     if (test->null) {
         const double z = (atanh(r) - atanh(test->null)) * sqrt(n - 3);
         wk_test_add_finding(

@@ -76,7 +76,7 @@ static wilks_status measure_column(void *job, size_t index, size_t worker, wilks
     entry *e = &d->entries[index];
     if (!wk_column_has_values(e->summary.column)) return WILKS_OK;
     if (!is_numeric(e)) return count_levels(e, error);
-    WK_TRY(wk_column_summarize(e->summary.column, e->summary.rows, d->options.moments, &e->summary, error));
+    WK_TRY(wk_column_summarize(d->options.moments, &e->summary, error));
     size_t *ranks = calloc(2 * d->located_count, sizeof *ranks);
     double *values = calloc(2 * d->located_count, sizeof *values);
     const wilks_status status = ranks && values ? locate(d, e, ranks, values, error) : wk_out_of_memory(error);
@@ -109,7 +109,7 @@ static wilks_status measure(const wilks_context *ctx, description *d, const wilk
         if (column->type == WK_COLUMN_UNREAD || (d->options.by && column == wk_table_match(table, d->options.by)))
             continue;
         entry *e = &d->entries[d->count++];
-        *e = (entry){.summary = {.column = column, .rows = table->rows},
+        *e = (entry){.summary = {WK_KERNELS(wk_context_isa(ctx), wk_describe_kernels), column, table->rows},
                      .located = wk_new(&d->arena, double, d->located_count),
                      .level_counts = wk_new(&d->arena, size_t, column->levels.count)};
         if (is_numeric(e)) d->numeric[d->numeric_count++] = e;

@@ -2,26 +2,25 @@
 #ifndef WK_DESIGN_DESCRIBE_COLUMN_H
 #define WK_DESIGN_DESCRIBE_COLUMN_H
 
-#include "base/fold.h"
-#include "numeric/dd.h"
+#include "design/describe_kernels.h"
 #include "table/table.h"
 
 enum { WK_MOST_MOMENTS = 20 };
 
 /* Of the values that are present. What is undefined is NaN. */
 typedef struct wk_column_summary {
+    const struct wk_describe_kernels *kernels;
     const wk_column *column;
     size_t rows, n;
     double min, max;
-    double scale; /* a power of two that brings the values near 1, so that their powers do not overflow */
+    double scale; /* see wk_unit_scale() */
     wk_dd scaled_mean;
     double mean, sd, variance, variance_n, skewness, excess_kurtosis, autocorrelation;
     double raw[WK_MOST_MOMENTS], central[WK_MOST_MOMENTS]; /* of orders 1, 2, ...; divisor n */
 } wk_column_summary;
 
-/* Fills `raw` and `central` up to the order `moments`. */
-wilks_status wk_column_summarize(const wk_column *column, size_t rows, size_t moments, wk_column_summary *out,
-                                 wilks_error *error);
+/* Given the first three fields, fills the rest; `raw` and `central` up to the order `moments`. */
+wilks_status wk_column_summarize(size_t moments, wk_column_summary *out, wilks_error *error);
 
 /* The values at these ranks, which count from 0, ascend, and are below `n`. */
 wilks_status wk_column_order_statistics(const wk_column_summary *of, const size_t *ranks, size_t count, double *out,
@@ -30,11 +29,6 @@ wilks_status wk_column_order_statistics(const wk_column_summary *of, const size_
 /* Pearson's, over the rows that have both. */
 wilks_status wk_column_correlation(const wk_column_summary *a, const wk_column_summary *b, double *out,
                                    wilks_error *error);
-
-/* A power of two that brings `largest` near 1. */
-static inline double wk_unit_scale(double largest) {
-    return largest > 0 && isfinite(largest) ? ldexp(1, -(int)fmax(ilogb(largest), -1000)) : 1;
-}
 
 /* for (wk_chunks_start(&in, column, rows); wk_chunks_next(&in, error);) { ... } and then check `in.status`. */
 typedef struct wk_chunks {
