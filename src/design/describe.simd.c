@@ -70,8 +70,9 @@ WK_INLINE pair_lanes load_pair(size_t i, size_t count, const double *x, const do
     const vec u = vec_load_some(x + i, count - i, NAN) * scale[0] - origin[0],
               v = vec_load_some(y + i, count - i, NAN) * scale[1] - origin[1];
     const vmask both = is_present(u + v);
-    return (pair_lanes){or_zero(both, u), or_zero(both, v),
-                        or_zero(both, weights ? vec_load_some(weights + i, count - i, 0) : vec_of(1))};
+    pair_lanes lanes = {or_zero(both, u), or_zero(both, v), or_zero(both, vec_of(1))};
+    if (weights) lanes.weight *= vec_load_some(weights + i, count - i, 0);
+    return lanes;
 }
 
 /* Two passes, both measured from the first row, so that a large origin costs no digits and a constant has no spread. */
