@@ -67,9 +67,12 @@ static void show_table(wk_page *page, const wk_style *style, const wk_item *tabl
         grid.numeric[k] = table->headings[shown[k]].kind != WK_TEXT && table->headings[shown[k]].kind != WK_BOOLEAN;
     }
     size_t real_columns = 0;
-    for (size_t k = 0; k < count; k++)
-        real_columns += table->headings[shown[k]].kind == WK_NUMBER || table->headings[shown[k]].kind == WK_P_VALUE;
-    const int digits = real_columns <= 2 ? NARROW_TABLE_DIGITS : TABLE_DIGITS;
+    bool tests = false;
+    for (size_t k = 0; k < count; k++) {
+        real_columns += table->headings[shown[k]].kind == WK_NUMBER;
+        tests |= table->headings[shown[k]].kind == WK_P_VALUE;
+    }
+    const int digits = real_columns <= 2 && !tests ? NARROW_TABLE_DIGITS : TABLE_DIGITS;
     for (size_t i = 0; i < table->rows; i++) {
         const wk_cell *row = table->cells + i * table->columns;
         spread of = {0};

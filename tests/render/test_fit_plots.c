@@ -50,10 +50,15 @@ static void a_profile_is_the_log_likelihood_of_one_parameter(void **state) {
     wilks_report *report =
         PLOTTED("fit", "model", "x ~ exponential", "file", temporary_csv("x\n1\n2\n3\n4\n5\n6\n7\n8\n9\n5\n4\n6\n"));
     const wk_series *profile = series_of(report, "profile", WK_MARK_LINE);
-    for (size_t i = 20; i < profile->count; i++) {
-        const double ratio = profile->x[i] * 5; /* to the estimate */
-        assert_true(fabs(profile->y[i] - 12 * (log(ratio) - ratio + 1)) < 0.01);
+    const double pixel = 0.02, lowest_shown = -5;
+    size_t shown = 0;
+    for (size_t i = 0; i < profile->count; i++) {
+        const double ratio = profile->x[i] * 5, fall = 12 * (log(ratio) - ratio + 1); /* the estimate is 1/5 */
+        if (!(fall > lowest_shown)) continue;
+        assert_true(fabs(profile->y[i] - fall) < pixel);
+        shown++;
     }
+    assert_true(shown > 100);
     const wk_series *density = series_of(report, "histogram", WK_MARK_LINE);
     assert_close("density", density->y[40], 0.2 * exp(-0.2 * density->x[40]), 1e-4);
     const wk_series *qq = series_of(report, "qq", WK_MARK_POINTS);
