@@ -7,11 +7,6 @@
 
 #include <string.h>
 
-#pragma weak wilks_lm
-#pragma weak wilks_glm
-#pragma weak wilks_nls
-#pragma weak wilks_mle
-
 #define AT(field) offsetof(wk_fitting, field)
 
 static const wilks_option formula_options[] = {
@@ -156,7 +151,6 @@ wilks_status wk_fitting_run(const wilks_context *ctx, const wilks_call *call, wk
 
 static wilks_status run(const wilks_context *ctx, const wilks_call *call, wk_fitter *fitter, const wk_fitting *request,
                         wilks_result *out, wilks_error *error) {
-    if (!fitter) return wk_fail(error, WILKS_ERR_MODEL, "this model is not built");
     if (request->by && request->save)
         return wk_fail(error, WILKS_ERR_ARGUMENT, "--save stores one fit, and --by makes many; keep one of them");
     wk_arena arena = {0};

@@ -87,28 +87,37 @@ static wilks_status describe_input(const wilks_context *ctx, const wilks_table *
     return WILKS_OK;
 }
 
-/* The fingerprint adds whole numbers of 20 bits, so its sums are exact. With `job` set, a sketch of each parameter's
- * column and of the predictor follows. */
+/* Adds a sketch of each parameter's column, and then of the predictor. */
+static void add_sketches(const wk_chunk *chunk, double *sketches) {
+    const size_t count = chunk->rows->count;
+    double weights[WK_CHUNK], *predictor = sketches + chunk->fit->likelihood->size * SKETCH_LENGTH;
+    uint16_t places[WK_CHUNK];
+    for (size_t i = 0; i < count; i++) {
+        const size_t row = wk_rows_index(chunk->rows, i);
+        weights[i] = 2 * wk_scrambled_share(row) - 1, places[i] = row % SKETCH_LENGTH;
+        predictor[places[i]] += weights[i] * chunk->view.predictor[i];
+    }
+    for (size_t k = 0; k < chunk->view.slot_count; k++) {
+        const wk_slot slot = chunk->view.slots[k];
+        for (size_t i = 0; i < count; i++) {
+            const size_t j = wk_slot_parameter(&slot, i);
+            if (j != SIZE_MAX) sketches[j * SKETCH_LENGTH + places[i]] += weights[i] * wk_slot_value(&slot, i);
+        }
+    }
+}
+
+/* The fingerprint adds whole numbers of 20 bits, so its sums are exact. With `job` set, the sketches follow it. */
 static wilks_status add_evidence(const void *job, const wk_chunk *chunk, double *sums, wilks_error *error) {
     (void)error;
     const wk_rows *rows = chunk->rows;
-    const wk_view *view = &chunk->view;
-    const double *response = view->response ? view->response : rows->numbers[0];
-    const size_t size = chunk->fit->likelihood->size;
+    const double *response = chunk->view.response ? chunk->view.response : rows->numbers[0];
     for (size_t i = 0; i < rows->count; i++) {
         const size_t row = wk_rows_index(rows, i);
         const uint64_t hash = wk_scramble_number(wk_scramble_number(row, response[i]), wk_chunk_freq(chunk, i));
-        for (size_t k = 0; k < WK_FINGERPRINT - 1; k++) sums[k] += hash >> 20 * k & 0xFFFFF;
-        sums[WK_FINGERPRINT - 1] += wk_scramble_number(row, rows->prior ? rows->prior[i] : 1) & 0xFFFFF;
-        if (!job) continue;
-        const double weight = 2 * wk_scrambled_share(row) - 1;
-        double *sketch = sums + WK_FINGERPRINT + row % SKETCH_LENGTH;
-        sketch[size * SKETCH_LENGTH] += weight * view->predictor[i];
-        for (size_t k = 0; k < view->slot_count; k++) {
-            const size_t j = wk_slot_parameter(&view->slots[k], i);
-            if (j != SIZE_MAX) sketch[j * SKETCH_LENGTH] += weight * wk_slot_value(&view->slots[k], i);
-        }
+        for (size_t k = 0; k < WK_FINGERPRINT - 1; k++) sums[k] += (int32_t)(hash >> 20 * k & 0xFFFFF);
+        sums[WK_FINGERPRINT - 1] += (int32_t)(wk_scramble_number(row, rows->prior ? rows->prior[i] : 1) & 0xFFFFF);
     }
+    if (job) add_sketches(chunk, sums + WK_FINGERPRINT);
     return WILKS_OK;
 }
 

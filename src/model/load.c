@@ -4,10 +4,6 @@
 #include <jansson.h>
 
 extern const wk_model_methods wk_lm_methods, wk_glm_methods, wk_nls_methods, wk_mle_methods;
-#pragma weak wk_lm_methods
-#pragma weak wk_glm_methods
-#pragma weak wk_nls_methods
-#pragma weak wk_mle_methods
 
 static wilks_status restore(const wilks_context *ctx, json_t *root, const json_error_t *why, wilks_fit **out,
                             wilks_error *error) {
