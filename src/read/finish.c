@@ -44,7 +44,8 @@ static void advise(wk_buffer *advice, const wk_gathered *column, wk_look look) {
                      text);
     if (look == WK_LOOK_DATE && column->looks[WK_LOOK_DATE] > column->looks[WK_LOOK_NUMBER] && !column->had_numbers)
         wk_buffer_text(advice, "a date or time. For a trend, add a column of numbers, such as days since the start");
-    else if (look == WK_LOOK_MARKED || look == WK_LOOK_SIGNED || look == WK_LOOK_MEASURE)
+    else if (look == WK_LOOK_MARKED || look == WK_LOOK_SIGNED ||
+             (look == WK_LOOK_MEASURE && column->looks[look] > column->looks[WK_LOOK_NUMBER] && !column->had_numbers))
         advise_number(advice, text, look);
     else if (look == WK_LOOK_ERROR)
         wk_buffer_format(advice, "a spreadsheet error. Correct it, or give --missing '%s' to drop such rows", text);
