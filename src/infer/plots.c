@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MOST_INTERVALS = 40, MOST_PROFILES = 6, MOST_KNOTS = 31, FEWEST_KNOTS = 7, BETWEEN_KNOTS = 5 };
+enum { MOST_INTERVALS = 40, MOST_PROFILES = 6, MOST_KNOTS = 41, FEWEST_KNOTS = 7, BETWEEN_KNOTS = 5 };
 
 static bool is_intercept(const wilks_fit *fit, size_t j) {
     return fit->terms && fit->coefficients.count > 1 && !strcmp(fit->coefficients.names[j], "(Intercept)");
@@ -57,6 +57,14 @@ static wilks_status plot_profile(wk_plotting *p, size_t j, double from, double t
     const wk_quantity quantity = wk_quantity_of(&p->arena, fit, j);
     if (p->arena.failed) return wk_out_of_memory(p->error);
     const size_t knots = (double)fit->frame->used * fit->coefficients.count > 2e5 ? FEWEST_KNOTS : MOST_KNOTS;
+    if (knots == MOST_KNOTS && fit->std_errors[j] > 0) { /* a small sample's profile may be far wider on one side */
+        double low, high;
+        const double width = to - from, wider_level = 1 - (1 - p->level) / 5;
+        WK_TRY(wk_profile_end(p->ctx, fit, &quantity, wider_level, -1, &low, p->error));
+        WK_TRY(wk_profile_end(p->ctx, fit, &quantity, wider_level, 1, &high, p->error));
+        if (low < from) from = fmax(low, from - width);
+        if (high > to) to = fmin(high, to + width);
+    }
     const double estimate = fit->estimates[j], cutoff = wk_profile_cutoff(fit, &quantity, p->level);
     double at[MOST_KNOTS], root[MOST_KNOTS];
     for (size_t k = 0; k < knots; k++) at[k] = from + (to - from) * k / (knots - 1);
@@ -74,8 +82,9 @@ static wilks_status plot_profile(wk_plotting *p, size_t j, double from, double t
         quadratic[i] = -pow((x[i] - estimate) / fit->std_errors[j], 2) / 2;
     }
     const char *name = fit->coefficients.names[j];
-    wk_plot *plot = wk_report_plot(p->report, "profile", wk_arena_format(&p->arena, "Profile likelihood of %s", name),
-                                   name, "Log-likelihood less its maximum");
+    wk_plot *plot = wk_report_plot(p->report, wk_arena_format(&p->arena, "profile:%s", name),
+                                   wk_arena_format(&p->arena, "Profile likelihood of %s", name), name,
+                                   "Log-likelihood less its maximum");
     if (!plot) return WILKS_OK;
     plot->y.low = -fmax(5, cutoff), plot->y.high = 0.3;
     wk_plot_horizontal(plot, wk_arena_format(&p->arena, "%s%% interval", wk_numeral_of(100 * p->level, 10).text),

@@ -270,10 +270,11 @@ void wk_draw_plot(wk_page *page, const wk_plot *plot, double left, double top) {
 
 static const wk_plot *plot_at(const wilks_report *report, size_t index) { return wk_plot_at(report, &index); }
 
+/* "profile" picks "profile:a" and "profile:b". */
 static bool is_chosen(const wk_plot *plot, const char *names) {
     for (size_t length; names; names = names[length] ? names + length + 1 : NULL) {
         length = strcspn(names, ",");
-        if (length == strlen(plot->name) && !strncmp(names, plot->name, length)) return true;
+        if (!strncmp(names, plot->name, length) && (!plot->name[length] || plot->name[length] == ':')) return true;
     }
     return false;
 }

@@ -49,7 +49,7 @@ static void a_profile_is_the_log_likelihood_of_one_parameter(void **state) {
     (void)state;
     wilks_report *report =
         PLOTTED("fit", "model", "x ~ exponential", "file", temporary_csv("x\n1\n2\n3\n4\n5\n6\n7\n8\n9\n5\n4\n6\n"));
-    const wk_series *profile = series_of(report, "profile", WK_MARK_LINE);
+    const wk_series *profile = series_of(report, "profile:rate", WK_MARK_LINE);
     const double pixel = 0.02, lowest_shown = -5;
     size_t shown = 0;
     for (size_t i = 0; i < profile->count; i++) {
