@@ -76,7 +76,7 @@ def masses(random: np.random.RandomState) -> None:
 
 def signups(random: np.random.RandomState) -> None:
     """Visitors in order of arrival, sent to two pages in turn. 10% sign up on the old one, and 13% on the new."""
-    page = np.tile(["old", "new"], 2400)
+    page = np.tile(["old", "new"], 2432)
     signed_up = random.uniform(size=len(page)) < np.where(page == "new", 0.13, 0.10)
     write("signups.csv", page=page, signed_up=signed_up.astype(int))
 

@@ -99,6 +99,16 @@ static void add_plots(wk_page *page, const wilks_report *report) {
     if (drawn) wk_buffer_text(&page->out, "</div>\n");
 }
 
+static void add_command(wk_page *page, const char *command) {
+    wk_buffer_text(&page->out, "<pre>");
+    for (const char *end; (end = strchr(command, '\n')); command = end + 1) {
+        wk_add_markup_text(page, wk_arena_text(&page->arena, command, (size_t)(end - command)));
+        wk_buffer_text(&page->out, "\n");
+    }
+    wk_add_markup_text(page, command);
+    wk_buffer_text(&page->out, "</pre>");
+}
+
 static const wk_style html = {add_title, add_paragraph, add_grid, add_notes, add_plots};
 
 wilks_status wk_render_fragment(wk_page *page, const wilks_report *report, wilks_error *error) {
@@ -123,7 +133,7 @@ wilks_status wk_render_html(wk_page *page, const wilks_report *report, wilks_err
                      scoped_style);
     wk_lay_out(page, &html, report);
     wk_buffer_format(&page->out, "</main>\n<footer>Made by wilks %s", wilks_version());
-    if (page->options.command) add_element(page, "pre", NULL, page->options.command);
+    if (page->options.command) add_command(page, page->options.command);
     wk_buffer_text(&page->out, "</footer></body></html>\n");
     return WILKS_OK;
 }

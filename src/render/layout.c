@@ -38,6 +38,16 @@ static const char *cell_text(wk_page *page, wk_cell cell, wk_cell_kind kind, int
                            : wk_readable_number(page, cell.number, kind, digits, resolution);
 }
 
+/* Running text, in which a line break and the indentation after it, as in a long model, are one space. */
+static const char *prose(wk_page *page, const char *text) {
+    if (!text || !strchr(text, '\n')) return wk_printable(page, text);
+    wk_buffer line = {0};
+    for (const char *end; (end = strchr(text, '\n')); text = end + strspn(end, "\n\t "))
+        wk_buffer_format(&line, "%.*s ", (int)(end - text), text);
+    wk_buffer_text(&line, text);
+    return wk_printable(page, wk_keep_buffer(page, &line));
+}
+
 static bool is_defined(wk_cell cell, wk_cell_kind kind) { return kind == WK_TEXT ? !!cell.text : !isnan(cell.number); }
 
 static bool grid_init(wk_page *page, wk_grid *grid, const char *caption, size_t rows, size_t columns) {
@@ -108,7 +118,9 @@ static const char *joined_cells(wk_page *page, const wk_item *item, double resol
     wk_buffer joined = {0};
     for (size_t i = 0; i < item->rows; i++)
         wk_buffer_format(&joined, "%s%s", i ? ", " : "",
-                         cell_text(page, item->cells[i], item->cell_kind, FIELD_DIGITS, resolution));
+                         item->cell_kind == WK_TEXT ? prose(page, item->cells[i].text)
+                                                    : wk_readable_number(page, item->cells[i].number, item->cell_kind,
+                                                                         FIELD_DIGITS, resolution));
     return wk_keep_buffer(page, &joined);
 }
 
@@ -141,7 +153,7 @@ static const wk_item *show_values(wk_page *page, const wk_style *style, const wk
 static void show_notes(wk_page *page, const wk_style *style, const wk_item *notes) {
     const char **texts = notes && notes->rows ? wk_new(&page->arena, const char *, notes->rows) : NULL;
     if (!texts) return;
-    for (size_t i = 0; i < notes->rows; i++) texts[i] = wk_printable(page, notes->cells[i].text);
+    for (size_t i = 0; i < notes->rows; i++) texts[i] = prose(page, notes->cells[i].text);
     style->notes(page, (wilks_texts){texts, notes->rows});
 }
 
@@ -152,9 +164,9 @@ static void show_report(wk_page *page, const wk_style *style, const wilks_report
     for (const wk_item *item = report->first; item; item = item->next) {
         if (!item->label) continue;
         switch (item->kind) {
-        case WK_ITEM_TITLE: style->title(page, wk_printable(page, item->label), depth + !!titles++); break;
+        case WK_ITEM_TITLE: style->title(page, prose(page, item->label), depth + !!titles++); break;
         case WK_ITEM_SENTENCE:
-            style->paragraph(page, wk_printable(page, item->label), warning);
+            style->paragraph(page, prose(page, item->label), warning);
             warning = false;
             break;
         case WK_ITEM_FIELD:
@@ -163,7 +175,7 @@ static void show_report(wk_page *page, const wk_style *style, const wilks_report
         case WK_ITEM_TABLE: show_table(page, style, item); break;
         case WK_ITEM_SECTION:
         case WK_ITEM_SECTIONS:
-            if (*item->label) style->title(page, wk_printable(page, item->label), depth + 1);
+            if (*item->label) style->title(page, prose(page, item->label), depth + 1);
             for (size_t i = 0; i < item->rows; i++) show_report(page, style, item->children[i], depth + 1);
             break;
         case WK_ITEM_NOTES:
