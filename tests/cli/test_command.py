@@ -23,7 +23,9 @@ class CommandTest(unittest.TestCase):
 
     def wilks(self, *arguments: str, status: int = 0, **options: Any) -> subprocess.CompletedProcess[str]:
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-        done = subprocess.run([WILKS, *arguments], cwd=self.folder, encoding="utf-8", timeout=60, check=False, **options)
+        done = subprocess.run(
+            [WILKS, *arguments], cwd=self.folder, encoding="utf-8", timeout=60, check=False, **options
+        )
         self.assertEqual(done.returncode, status, done.stderr)
         return done
 
