@@ -8,8 +8,6 @@
 
 #include <wilks/command.h>
 
-#include "pending.h"
-
 /* One call of the library, made without the interpreter's lock. */
 typedef struct work {
     Py_ssize_t threads;

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any
 
-import dask
+from dask.base import compute, get_scheduler
+from dask.delayed import delayed
 
 from . import _core, partials
 from ._data import Layout, Source, chooser
@@ -14,9 +14,7 @@ from ._options import How, inference_names
 from ._progress import Progress
 
 _MERGED_AT_ONCE = 32
-
-_delayed: Any = dask.delayed  # type: ignore[attr-defined]
-_compute: Any = dask.compute  # type: ignore[attr-defined]
+_INLINE_BYTES = 1 << 20
 
 
 def _needed_columns(request: bytes, frame: Any) -> list[Any]:
@@ -32,30 +30,66 @@ def _needed_columns(request: bytes, frame: Any) -> list[Any]:
     return needed
 
 
-def _summarize(request: bytes, part: int, partition: Any, names: list[Any], threads: int) -> bytes:
+def _summarize(part: int, partition: Any, request: bytes, names: list[Any], threads: int) -> bytes:
     """`names` are all the frame's columns, so that a message can suggest one that was not loaded."""
-    present = set(partition.columns)
-    columns = {name: partition[name] if name in present else None for name in names}
-    return _core.partial_summarize((threads, None), request, part, Source(columns))
+    return _core.partial_summarize(
+        (threads, None), request, part, Source(dict.fromkeys(names) | dict(partition.items()))
+    )
 
 
-def _on_cluster() -> bool:
-    distributed = sys.modules.get("distributed")
-    try:
-        return distributed is not None and distributed.default_client() is not None
-    except ValueError:
-        return False
+def _merge(found: list[bytes], request: bytes) -> bytes:
+    return partials.merge(request, found)
 
 
-def _one_pass(request: bytes, partitions: list[Any], names: list[Any], threads: int) -> tuple[bytes, ...]:
-    """The request and the names are tasks of their own, so that each reaches a worker once."""
-    shared, columns = _delayed(request), _delayed(names, traverse=False)
-    summarize, merge = _delayed(_summarize, pure=False), _delayed(partials.merge, pure=False)
-    tasks = [summarize(shared, part, partition, columns, threads) for part, partition in enumerate(partitions)]
+class _Scheduler:
+    """Runs tasks on Dask's local scheduler, which computes each partition again at every pass and so holds few."""
+
+    def partitions(self, frame: Any) -> list[Any]:
+        return list(frame.to_delayed())
+
+    def share(self, request: bytes, tasks: int) -> Any:
+        return request
+
+    def map(self, function: Any, *columns: Any, **shared: Any) -> list[Any]:
+        return [delayed(function, pure=False)(*row, **shared) for row in zip(*columns, strict=True)]
+
+    def gather(self, tasks: list[Any]) -> list[bytes]:
+        return list(compute(*tasks, optimize_graph=False))
+
+
+class _Cluster(_Scheduler):
+    """Runs tasks on a distributed client, whose workers compute each partition once and spill what does not fit."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    def partitions(self, frame: Any) -> list[Any]:
+        return list(self._client.compute(super().partitions(frame)))
+
+    def share(self, request: bytes, tasks: int) -> Any:
+        """A large request is a task's result, so that it reaches each worker once and outlives the loss of any."""
+        return request if len(request) * tasks <= _INLINE_BYTES else self._client.submit(bytes, request, pure=False)
+
+    def map(self, function: Any, *columns: Any, **shared: Any) -> list[Any]:
+        return list(self._client.map(function, *columns, pure=False, **shared))
+
+    def gather(self, tasks: list[Any]) -> list[bytes]:
+        return list(self._client.gather(tasks))
+
+
+def _scheduler() -> _Scheduler:
+    """The one that frame.compute() would use."""
+    client = getattr(get_scheduler(), "__self__", None)
+    return _Cluster(client) if hasattr(client, "gather") else _Scheduler()
+
+
+def _one_pass(scheduler: _Scheduler, request: bytes, partitions: list[Any], **fixed: Any) -> list[bytes]:
+    shared = scheduler.share(request, len(partitions))
+    tasks = scheduler.map(_summarize, range(len(partitions)), partitions, request=shared, **fixed)
     while len(tasks) > _MERGED_AT_ONCE:
-        tasks = [merge(shared, tasks[i : i + _MERGED_AT_ONCE]) for i in range(0, len(tasks), _MERGED_AT_ONCE)]
-    found: tuple[bytes, ...] = _compute(*tasks, optimize_graph=False)
-    return found
+        runs = [tasks[i : i + _MERGED_AT_ONCE] for i in range(0, len(tasks), _MERGED_AT_ONCE)]
+        tasks = scheduler.map(_merge, runs, request=shared)
+    return scheduler.gather(tasks)
 
 
 def fit_on_cluster(how: How, command: str, frame: Any, keywords: dict[str, Any]) -> Fit:
@@ -64,16 +98,14 @@ def fit_on_cluster(how: How, command: str, frame: Any, keywords: dict[str, Any])
     step: bytes | Fit
     step = partials._begin(how, command, keywords, frame.npartitions)
     names = list(frame.columns)
-    chosen = frame[_needed_columns(step, frame) or names[:1]]
-    if _on_cluster():
-        chosen = chosen.persist()  # the workers read and parse once, and spill what does not fit
-    partitions = chosen.to_delayed()
+    scheduler = _scheduler()
+    partitions = scheduler.partitions(frame[_needed_columns(step, frame) or names[:1]])
     if len(partitions) != frame.npartitions:  # Dask may fuse small files
         step = partials._begin(how, command, keywords, len(partitions))
 
     progress, passes = Progress(), 0
     while isinstance(step, bytes):
-        step = partials._advance(step, _one_pass(step, partitions, names, how[0] or 1))
+        step = partials._advance(step, _one_pass(scheduler, step, partitions, names=names, threads=how[0] or 1))
         passes += 1
         progress("passes over the partitions", passes, 0)
 
