@@ -1,0 +1,184 @@
+"""Every kind of input gives the fit that plain arrays give."""
+
+import decimal
+import gc
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import wilks
+
+ROWS = 6000
+RANDOM = np.random.default_rng(1)
+X = RANDOM.integers(0, 100, ROWS).astype(float)
+Y = 1 + 0.1 * X + RANDOM.normal(size=ROWS)
+GAP = np.arange(ROWS) % 7 == 3
+GAPPED = [None if gap else int(x) for x, gap in zip(X, GAP, strict=True)]
+WORDS = np.array(["low", "high", "é", "mid"])[X.astype(int) % 4]
+GAPPED_WORDS = [None if gap else str(word) for word, gap in zip(WORDS, GAP, strict=True)]
+ORDER = ["mid", "low", "unused", "é", "high"]
+
+
+def slope(x, y):
+    return np.polyfit(x, y, 1)[0]
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        *(
+            X.astype(kind)
+            for kind in ("f2", "f4", "g", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", ">f8", ">i4", "O")
+        ),
+        np.repeat(X, 3)[::3],
+        X[::-1].copy()[::-1],
+        np.frombuffer(b"-" + X.tobytes(), offset=1),
+        X.tolist(),
+        [decimal.Decimal(int(x)) for x in X],
+        pd.Series(X),
+        pd.Index(X),
+        pl.Series(X),
+        pa.chunked_array([X[:5], X[5:5], X[5:]]),
+        pa.array(np.r_[0, X])[1:],
+    ],
+    ids=lambda x: f"{type(x).__name__}-{getattr(x, 'dtype', '')}",
+)
+def test_numbers(x):
+    assert wilks.lm("y ~ x", {"y": Y, "x": x}).coef["x"] == pytest.approx(slope(X, Y), rel=1e-11)
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        np.where(GAP, np.nan, X),
+        np.ma.array(X, mask=GAP),
+        GAPPED,
+        pd.Series(GAPPED, dtype="Int64"),
+        pd.array(GAPPED, dtype="Float32"),
+        pd.Series(GAPPED, dtype="Int64").astype(object),
+        pd.Series(GAPPED, dtype="int16[pyarrow]"),
+        pd.Series(np.where(GAP, np.nan, X), dtype="Sparse[float]"),
+        pl.Series(GAPPED),
+        pl.Series(np.where(GAP, np.nan, X)),
+        pa.array(GAPPED),
+    ],
+    ids=lambda x: f"{type(x).__name__}-{getattr(x, 'dtype', '')}",
+)
+def test_missing_values_are_dropped_and_counted(x):
+    fit = wilks.lm("y ~ x", {"y": Y, "x": x})
+    assert fit.dropped == GAP.sum()
+    assert fit.coef["x"] == pytest.approx(slope(X[~GAP], Y[~GAP]), rel=1e-11)
+
+
+def assert_contrasts(data, levels, kept):
+    means = [Y[kept & (level == WORDS)].mean() for level in levels]
+    want = {"(Intercept)": means[0]} | {f"g{level}": means[i] - means[0] for i, level in enumerate(levels) if i}
+    fit = wilks.lm("y ~ g", data)
+    assert fit.terms == list(want)
+    assert fit.coef == pytest.approx(want, rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"y": Y, "g": GAPPED_WORDS},
+        {"y": Y, "g": np.ma.array(WORDS, mask=GAP)},
+        pd.DataFrame({"y": Y, "g": pd.Series(GAPPED_WORDS, dtype=object).fillna(np.nan)}),
+        pd.DataFrame({"y": Y, "g": pd.Series(GAPPED_WORDS, dtype="string[python]")}),
+        pd.DataFrame({"y": Y, "g": pd.Series(GAPPED_WORDS, dtype="string[pyarrow]")}).set_index(X),
+        pl.DataFrame({"y": Y, "g": GAPPED_WORDS}),
+        pl.DataFrame({"y": Y, "g": pl.Series(GAPPED_WORDS, dtype=pl.Categorical), "other": X}).lazy(),
+        pa.table({"y": Y, "g": GAPPED_WORDS}),
+    ],
+    ids=lambda data: type(data).__module__,
+)
+def test_text_has_levels_in_byte_order(data):
+    assert_contrasts(data, ["high", "low", "mid", "é"], ~GAP)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [pd.DataFrame, pa.table, lambda frame: pl.DataFrame({"y": Y, "g": pl.Series(GAPPED_WORDS, dtype=pl.Enum(ORDER))})],
+)
+def test_a_categorical_keeps_its_order(convert):
+    data = convert(pd.DataFrame({"y": Y, "g": pd.Categorical(GAPPED_WORDS, ORDER)}))
+    assert_contrasts(data, ["mid", "low", "é", "high"], ~GAP)
+
+
+@pytest.mark.parametrize("convert", [np.array, np.ndarray.tolist, lambda b: pd.array(b, "boolean"), pa.array])
+def test_truth_values(convert):
+    fit = wilks.lm("y ~ b", {"y": Y, "b": convert(X > 50)})
+    assert fit.coef["bTRUE"] == pytest.approx(Y[X > 50].mean() - Y[X <= 50].mean(), rel=1e-11)
+
+
+def test_a_dot_takes_the_columns_in_order():
+    frame = pd.DataFrame({"x": X, "g": pd.Series(WORDS, dtype="string[pyarrow]"), "y": Y, "b": X > 50})
+    assert wilks.lm("y ~ .", frame).terms == ["(Intercept)", "x", "glow", "gmid", "gé", "bTRUE"]
+
+
+def test_weights_may_be_an_array():
+    want = np.polyfit(X, Y, 1, w=(1 + X) ** 0.5)[0]
+    for data in ({"y": Y, "x": X}, pa.table({"y": Y, "x": X})):
+        assert wilks.lm("y ~ .", data, weights=1 + X).coef["x"] == pytest.approx(want, rel=1e-11)
+
+
+def test_streams_records_and_files(tmp_path):
+    frame = pd.DataFrame({"x": X, "y": Y, "when": pd.date_range("2020", periods=ROWS, tz="UTC")})
+    halves = [tmp_path / "a", tmp_path / "b"]
+    for path, half in zip(halves, (frame[:100], frame[100:]), strict=True):
+        half.to_csv(path.with_suffix(".csv"), index=False)
+        half.to_parquet(path.with_suffix(".parquet"))
+    for data in (
+        frame,
+        frame[["x", "y"]].to_records(),
+        pa.RecordBatchReader.from_batches(pa.table(frame).schema, pa.table(frame).to_batches(777)),
+        [path.with_suffix(".csv") for path in halves],
+        [path.with_suffix(".parquet") for path in halves],
+    ):
+        assert wilks.lm("y ~ x", data).coef["x"] == pytest.approx(slope(X, Y), rel=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ({"y": Y, "x": X[1:]}, "5999 rows"),
+        ({"y": Y, "x": 3}, "single value"),
+        ({"y": Y, "x": np.c_[X, X]}, "shape"),
+        ({"y": [1, 2, 3], "x": [1, "b", 3]}, "int and str"),
+        ({"y": Y, "x": X + 1j}, "complex"),
+        ({"y": Y, "x": pd.Series(pd.date_range("2020", periods=ROWS, tz="UTC"))}, "dates"),
+        (pd.DataFrame(np.c_[Y, X, X], columns=["y", "x", "x"]), "two columns"),
+    ],
+)
+def test_unusable_columns_are_named(data, message):
+    with pytest.raises(wilks.DataError, match=message) as caught:
+        wilks.lm("y ~ x", data)
+    assert '"x"' in str(caught.value)
+
+
+def test_float_columns_are_not_copied():
+    frame = pd.DataFrame(RANDOM.normal(size=(100_000, 3)), columns=["y", "a", "b"])
+    for data in (frame, {name: frame[name].to_numpy() for name in frame}):
+        tracemalloc.start()
+        wilks.lm("y ~ a + b", data)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < 8 * len(frame) / 4
+
+
+def test_a_fit_keeps_its_arrays_alive_and_notices_a_change():
+    want = wilks.lm("y ~ x", {"y": Y, "x": X}).residuals()
+    orphan = wilks.lm("y ~ x", {"y": Y.copy(), "x": X.copy()})
+    gc.collect()
+    reused = [np.zeros(ROWS) for _ in range(4)]
+    assert np.array_equal(orphan.residuals(), want)
+
+    reused[0][:] = Y
+    fit = wilks.lm("y ~ x", {"y": reused[0], "x": X})
+    reused[0] *= 2
+    with pytest.raises(wilks.DataError, match="changed in place"):
+        fit.test("x = 0")
