@@ -317,6 +317,15 @@ static bool undefined_in_a_tail(const function *f, const wk_rv *x) {
     return false;
 }
 
+/* Rounding inside a function of two variables puts more jumps in the integrand than quadrature can find. */
+static bool has_staircase(const wk_function_of *g) {
+    for (size_t i = 0; g->y && i + g->whole < g->value.count; i++) {
+        const wk_op op = g->value.steps[i].op;
+        if ((op >= WK_OP_FLOOR && op <= WK_OP_ROUND) || op == WK_OP_MOD) return true;
+    }
+    return false;
+}
+
 const wk_rv *wk_rv_function(wk_arena *arena, const wk_function_of *g) {
     function *f = wk_new(arena, function, 1);
     double *images = wk_new(arena, double, MAX_BREAKS);
@@ -337,7 +346,7 @@ const wk_rv *wk_rv_function(wk_arena *arena, const wk_function_of *g) {
                           .resolution = (x ? x->resolution : 0) + (y ? y->resolution : 0),
                           .cost = y ? (y->kind == WK_RV_POINTS ? y->point_count : 1000) * (y->cost + each) : each,
                           .draw_cost = 1 + (x ? x->draw_cost : 0) + (y ? y->draw_cost : 0)};
-    if (!x || x->kind != WK_RV_CONTINUOUS || f->variable.cost > WK_AFFORDABLE || !g->slope.count ||
+    if (!x || x->kind != WK_RV_CONTINUOUS || f->variable.cost > WK_AFFORDABLE || !g->slope.count || has_staircase(g) ||
         (y && (y->kind == WK_RV_MIXED || y->kind == WK_RV_UNKNOWN)))
         return &f->variable;
     find_corners(f, x, images);
