@@ -93,13 +93,6 @@ static wk_node unary_slope(wk_graph *g, wk_op op, wk_node a, wk_node y) {
     }
 }
 
-static wk_node power_slope(wk_graph *g, wk_node a, wk_node b, wk_node y) {
-    /* Dividing saves a second power in every row, but is not defined at 0. */
-    if (!wk_graph_is_constant(g, b, NULL) && (wk_graph_at(g, a).uses & WK_USES_COLUMNS))
-        return times(g, b, times(g, y, inverse(g, a)));
-    return times(g, b, wk_graph_binary(g, WK_OP_POW, a, wk_sub(g, b, WK_ONE)));
-}
-
 static wk_node digamma_difference(wk_graph *g, wk_node a, wk_node b) {
     const wk_node first = digamma(g, a);
     return wk_sub(g, first, digamma(g, b));
@@ -119,7 +112,8 @@ static wk_node binary_slope(wk_graph *g, wk_op op, wk_node a, wk_node b, wk_node
     case WK_OP_MUL:
     case WK_OP_CHAIN: return other;
     case WK_OP_DIV: return second ? wk_neg(g, times(g, y, inverse(g, b))) : inverse(g, b);
-    case WK_OP_POW: return second ? times(g, y, of(g, WK_OP_LOG, a)) : power_slope(g, a, b, y);
+    case WK_OP_POW:
+        return second ? times(g, y, of(g, WK_OP_LOG, a)) : times(g, b, wk_graph_binary(g, op, a, wk_sub(g, b, WK_ONE)));
     case WK_OP_MOD: return second ? wk_neg(g, of(g, WK_OP_FLOOR, wk_div(g, a, b))) : WK_ONE;
     case WK_OP_MIN: return wk_graph_binary(g, second ? WK_OP_LESS : WK_OP_LESS_EQUAL, own, other);
     case WK_OP_MAX: return wk_graph_binary(g, second ? WK_OP_LESS : WK_OP_LESS_EQUAL, other, own);
@@ -177,31 +171,66 @@ static wk_node partial(wk_graph *g, wk_node y, size_t k) {
     }
 }
 
+/* The derivative of the whole in a node is `plain` plus `relative` over the node. The second part comes from logarithms
+ * and powers, and passes through a scaling such as x/s with no work in any row. Both are WK_NO_NODE where no input
+ * reaches. */
+typedef struct adjoint {
+    wk_node plain, relative;
+} adjoint;
+
+static bool varies(const wk_graph *g, wk_node node) { return wk_graph_at(g, node).uses & WK_USES_COLUMNS; }
+
+static void add_to(wk_graph *g, wk_node *sum, wk_node term) {
+    if (*sum) *sum = plus(g, *sum, term);
+}
+
+static void pass_relative(wk_graph *g, wk_node y, adjoint *adjoints) {
+    const wk_graph_node at = wk_graph_at(g, y);
+    const wk_node relative = adjoints[y].relative;
+    if ((at.op == WK_OP_MUL || at.op == WK_OP_DIV) && varies(g, at.args[0]) != varies(g, at.args[1])) {
+        add_to(g, &adjoints[at.args[0]].relative, relative);
+        add_to(g, &adjoints[at.args[1]].relative, at.op == WK_OP_DIV ? wk_neg(g, relative) : relative);
+    } else {
+        add_to(g, &adjoints[y].plain, times(g, relative, inverse(g, y)));
+    }
+}
+
+static void pass_plain(wk_graph *g, wk_node y, adjoint *adjoints) {
+    const wk_graph_node at = wk_graph_at(g, y);
+    const wk_node plain = adjoints[y].plain;
+    /* This saves a second power in every row but is not defined at 0, so a constant exponent keeps the usual rule. */
+    const bool power = at.op == WK_OP_POW && varies(g, at.args[0]) && !wk_graph_is_constant(g, at.args[1], NULL);
+    for (size_t k = 0; k < wk_op_arity(at.op); k++) {
+        adjoint *argument = &adjoints[at.args[k]];
+        if (!argument->plain) continue;
+        if (!k && (power || at.op == WK_OP_LOG))
+            add_to(g, &argument->relative, power ? times(g, plain, times(g, at.args[1], y)) : plain);
+        else
+            add_to(g, &argument->plain, times(g, plain, partial(g, y, k)));
+    }
+}
+
 void wk_graph_gradient(wk_graph *graph, wk_node f, const wk_node *inputs, size_t count, wk_node *out) {
-    /* The derivative of f in each node; WK_NO_NODE in those that no input reaches. */
-    wk_node *adjoint = graph->status ? NULL : calloc((size_t)f + 1, sizeof *adjoint);
-    if (!adjoint) {
+    adjoint *adjoints = graph->status ? NULL : calloc((size_t)f + 1, sizeof *adjoints);
+    if (!adjoints) {
         if (!graph->status) wk_graph_exhausted(graph);
         for (size_t i = 0; i < count; i++) out[i] = WK_NO_NODE;
         return;
     }
+    const adjoint reached = {WK_ZERO, WK_ZERO};
     for (size_t i = 0; i < count; i++)
-        if (inputs[i] <= f) adjoint[inputs[i]] = WK_ZERO;
+        if (inputs[i] <= f) adjoints[inputs[i]] = reached;
     for (wk_node y = WK_ONE + 1; y <= f; y++)
         for (size_t k = 0; k < wk_op_arity(graph->nodes[y].op); k++)
-            if (adjoint[graph->nodes[y].args[k]]) adjoint[y] = WK_ZERO;
+            if (adjoints[graph->nodes[y].args[k]].plain) adjoints[y] = reached;
 
-    if (adjoint[f]) adjoint[f] = WK_ONE;
+    if (adjoints[f].plain) adjoints[f].plain = WK_ONE;
     for (wk_node y = f; y > WK_ONE && !graph->status; y--) {
-        if (adjoint[y] <= WK_ZERO) continue;
-        wk_node args[WK_MAX_ARGUMENTS];
-        const size_t arity = wk_graph_arguments(graph, y, args);
-        for (size_t k = 0; k < arity; k++)
-            if (adjoint[args[k]])
-                adjoint[args[k]] = plus(graph, adjoint[args[k]], times(graph, adjoint[y], partial(graph, y, k)));
+        if (adjoints[y].relative > WK_ZERO) pass_relative(graph, y, adjoints);
+        if (adjoints[y].plain > WK_ZERO) pass_plain(graph, y, adjoints);
     }
-    for (size_t i = 0; i < count; i++) out[i] = inputs[i] <= f ? adjoint[inputs[i]] : WK_ZERO;
-    free(adjoint);
+    for (size_t i = 0; i < count; i++) out[i] = inputs[i] <= f ? adjoints[inputs[i]].plain : WK_ZERO;
+    free(adjoints);
 }
 
 wk_node wk_graph_derivative(wk_graph *graph, wk_node f, wk_node input) {

@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK = 128 }; /* rows; some 30 registers then stay in the first cache */
-
 static wk_node integer_power(wk_graph *low, wk_node base, unsigned power) {
     if (power < 2) return power ? base : WK_ONE;
     const wk_node root = integer_power(low, base, power / 2), even = wk_mul(low, root, root);
@@ -237,6 +235,8 @@ static wilks_status make_tape(wk_arena *arena, wk_arena *work, const wk_graph *g
 
     size_t varying = 0, columns = 0;
     for (wk_node i = 0; i < low->count; i++) varying += varies(low, i), columns += low->nodes[i].op == WK_OP_COLUMN;
+    tape->block =
+        varying <= 80 ? 256 : 128; /* long, to spread the cost of each step, while the registers stay cached */
     tape->uniforms = wk_new(arena, wk_uniform, low->count - varying);
     tape->steps = wk_new(arena, wk_step, varying + stored + summed);
     tape->columns = wk_new(arena, wk_operand, columns);
@@ -261,7 +261,7 @@ wilks_status wk_tape_new(const wilks_context *ctx, wk_arena *arena, const wk_gra
     WK_TRY(wk_graph_status(graph, error));
     wk_tape *tape = wk_new(arena, wk_tape, 1);
     if (!tape) return wk_out_of_memory(error);
-    *tape = (wk_tape){.kernels = WK_KERNELS(wk_context_isa(ctx), wk_tape_kernels), .block = BLOCK};
+    *tape = (wk_tape){.kernels = WK_KERNELS(wk_context_isa(ctx), wk_tape_kernels)};
     wk_arena work = {0};
     wk_graph low = {.literal = true};
     const wilks_status status = make_tape(arena, &work, graph, &low, outputs, tape, error);

@@ -82,12 +82,16 @@ static bool all_within(stream x, size_t count, double least, double greatest) {
     return !vec_any(~within);
 }
 
-/* Returns false for a step that has no vector form. */
-static bool compute(const wk_step *step, const block *rows) {
-    stream x = open_operand(rows, step->in), y = step->count > 1 ? open_operand(rows, step->in + 1) : x,
-           z = step->count > 2 ? open_operand(rows, step->in + 2) : x;
-    double *out = rows->call->scratch + step->out;
-    const double *end = out + rows->count;
+#define OPEN_STEP                                                                                                      \
+    stream x = open_operand(rows, step->in), y = step->count > 1 ? open_operand(rows, step->in + 1) : x,               \
+           z = step->count > 2 ? open_operand(rows, step->in + 2) : x;                                                 \
+    double *out = rows->call->scratch + step->out;                                                                     \
+    const double *end = out + rows->count
+
+/* Each of these returns false for a step that it has no vector form of. Arithmetic is inlined into the loop over steps,
+ * since a call would cost as much as the work. */
+WK_INLINE bool compute_arithmetic(const wk_step *step, const block *rows) {
+    OPEN_STEP;
     switch (step->kind) {
     case WK_OP_ADD: EACH(a + b);
     case WK_OP_SUB: EACH(a - b);
@@ -98,6 +102,13 @@ static bool compute(const wk_step *step, const block *rows) {
     case WK_STEP_MUL_SUB: EACH(vec_fma(a, b, -c));
     case WK_STEP_SUB_MUL: EACH(vec_fma(-a, b, c));
     case WK_OP_NEG: EACH(-a);
+    default: return false;
+    }
+}
+
+static __attribute__((noinline)) bool compute_function(const wk_step *step, const block *rows) {
+    OPEN_STEP;
+    switch (step->kind) {
     case WK_OP_ABS: EACH(vec_abs(a));
     case WK_OP_SIGN: EACH(vec_select(a > 0, vec_of(1), vec_select(a < 0, vec_of(-1), a)));
     case WK_OP_SQRT: EACH(vec_sqrt(a));
@@ -137,10 +148,7 @@ static bool compute(const wk_step *step, const block *rows) {
 }
 
 static bool compute_chain(const wk_step *step, const block *rows) {
-    stream x = open_operand(rows, step->in), y = open_operand(rows, step->in + 1),
-           z = step->count > 2 ? open_operand(rows, step->in + 2) : x;
-    double *out = rows->call->scratch + step->out;
-    const double *end = out + rows->count;
+    OPEN_STEP;
     switch (step->kind) {
     case WK_STEP_MUL_ADD: EACH(chain(a, b) + c);
     case WK_STEP_MUL_SUB: EACH(chain(a, b) - c);
@@ -187,7 +195,7 @@ WK_INLINE vec sum_of(size_t count, stream x, stream y, const double *weight, con
     return sum[0] + (vec){rest};
 }
 
-static void add_to_sum(const wk_step *step, const block *rows, bool careful) {
+WK_INLINE void add_to_sum(const wk_step *step, const block *rows, bool careful) {
     const stream x = open_operand(rows, step->in), y = open_operand(rows, step->in + step->count - 1);
     const double *w = rows->call->weight ? rows->call->weight + rows->first : NULL;
     const size_t n = rows->count;
@@ -241,7 +249,8 @@ static bool run(const wk_tape *tape, const wk_tape_call *call, bool careful) {
                 add_to_sum(step, &rows, chained);
             else if (step->kind == WK_STEP_STORE)
                 met_nan |= store(step, &rows);
-            else if (!(chained ? compute_chain(step, &rows) : compute(step, &rows)))
+            else if (!(chained ? compute_chain(step, &rows)
+                               : compute_arithmetic(step, &rows) || compute_function(step, &rows)))
                 compute_by_row(step, &rows);
         }
     }
