@@ -9,7 +9,7 @@ void wk_domain_bound(wk_domain *domain, bool above, double bound, bool closed) {
     double *end = above ? &domain->upper : &domain->lower;
     bool *end_closed = above ? &domain->upper_closed : &domain->lower_closed;
     if (bound == *end) *end_closed &= closed;
-    if (above ? bound < *end : bound > *end) *end = bound, *end_closed = closed;
+    if (above ? bound < *end : bound > *end) *end = bound + 0.0, *end_closed = closed; /* never -0 */
 }
 
 /* Where a slack that is a straight line crosses zero, if it does so exactly. */

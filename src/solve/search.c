@@ -25,7 +25,10 @@ typedef struct searcher {
     double refused_value;
 } searcher;
 
-static double margin(const wk_summit *a, const wk_summit *b) { return 1e-7 + 50 * (a->at.noise + b->at.noise); }
+static double margin(const wk_summit *a, const wk_summit *b) {
+    const double noise = a->at.noise + b->at.noise;
+    return 1e-7 + fmax(noise, fmin(50 * noise, 1e-4));
+}
 
 static size_t negatives(size_t p, const wk_summit *summit) {
     size_t count = 0;
@@ -42,6 +45,7 @@ static bool better(size_t p, const wk_summit *a, const wk_summit *b) {
     }
     if (a->unbounded) return false;
     if (fabs(a->value - b->value) > margin(a, b)) return a->value > b->value;
+    if (fabs(a->at.noise - b->at.noise) > 1e-4) return a->at.noise < b->at.noise;
     /* On a plateau a climb may seem to have converged, while one that saw the way there knows better. */
     const int rank_a = a->outcome == WILKS_OUTCOME_NOT_CONVERGED ? 2 : a->outcome == WILKS_OUTCOME_OK;
     const int rank_b = b->outcome == WILKS_OUTCOME_NOT_CONVERGED ? 2 : b->outcome == WILKS_OUTCOME_OK;

@@ -57,7 +57,9 @@ wilks_status wk_climber_evaluate(wk_climber *self, const double *theta, unsigned
         for (size_t i = 0; i < entries; i++)
             out->information.rect[i] += self->barrier_weight * self->fence.information.rect[i];
     }
-    bool finite = isfinite(out->value);
+    /* Far out, huge terms cancel and leave a value that means nothing. */
+    bool finite =
+        isfinite(out->value) && !(out->noise > 1e-4 * (self->level.likelihood->observations + fabs(out->value)));
     for (size_t j = 0; finite && j < slopes; j++)
         finite = self->held[j] || (isfinite(out->score[j]) && (!entries || isfinite(out->information.rect[j * p + j])));
     if (!finite) out->value = -INFINITY;
@@ -214,7 +216,9 @@ wilks_status wk_climb(wk_climber *self, wk_summit *summit, wilks_error *error) {
         }
         const bool settled = decrement <= noise && decrement > 0.2 * previous &&
                              noise < 1e-3 * (1 + fabs(summit->value)) && largest(self, summit->theta, 1, true) < 1e-3;
-        if (self->definite && (decrement <= negligible || settled)) {
+        /* On a ridge the information is only as singular as the score is zero. */
+        const bool doubtful = self->narrow && !self->singular && previous > negligible;
+        if (self->definite && ((decrement <= negligible && !doubtful) || settled)) {
             summit->outcome = WILKS_OUTCOME_OK;
             if (!settled && self->barrier_weight == 0 && largest(self, summit->theta, 1, true) < 1e-3 &&
                 place(self, summit->theta, 1))

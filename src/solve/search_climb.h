@@ -23,6 +23,7 @@ typedef struct wk_climber {
     unsigned *streak;
     double decrement;
     bool definite, singular;
+    bool narrow; /* nearly singular */
 } wk_climber;
 
 /* Check the arena for failure. */
@@ -53,9 +54,7 @@ wilks_status wk_climb_fully(wk_climber *self, const wk_search *search, wk_summit
 wilks_status wk_search_finish(wk_climber *self, const wk_search *search, wk_arena *arena, wk_found *found,
                               wilks_error *error);
 
-/* Rounds theta[j] to 12 digits, unless that lowers the likelihood from `*value` by more than `noise`. */
-wilks_status wk_climber_tidy(wk_climber *self, double *theta, size_t j, double *value, double noise,
-                             wilks_error *error);
+double wk_twelve_digits(double value);
 
 /* Chooses starts. */
 typedef struct wk_seeder {

@@ -8,11 +8,16 @@
 
 #include <string.h>
 
-wilks_status wk_climber_tidy(wk_climber *self, double *theta, size_t j, double *value, double noise,
-                             wilks_error *error) {
-    const wk_numeral rounded = wk_numeral_of(theta[j], 12);
+double wk_twelve_digits(double value) {
+    const wk_numeral rounded = wk_numeral_of(value, 12);
+    wk_parse_number(rounded.text, rounded.text + strlen(rounded.text), &value);
+    return value;
+}
+
+/* Rounds theta[j], unless that lowers the likelihood from `*value` by more than `noise`. */
+static wilks_status tidy(wk_climber *self, double *theta, size_t j, double *value, double noise, wilks_error *error) {
     const double kept = theta[j];
-    wk_parse_number(rounded.text, rounded.text + strlen(rounded.text), &theta[j]);
+    theta[j] = wk_twelve_digits(kept);
     WK_TRY(wk_climber_evaluate(self, theta, WK_WANT_VALUE, &self->trial, error));
     if (self->trial.value >= *value - noise)
         *value = self->trial.value;
@@ -56,8 +61,10 @@ static wilks_status mark_walls(wk_climber *self, wk_summit *summit, double weigh
     WK_TRY(wk_evaluate(self->ctx, self->level.barrier, summit->theta, want, &self->fence, error));
     summit->value = summit->at.value;
     for (size_t j = 0, at = 0; j < self->size; j++, at += self->size + 1) {
-        if (!(weight * self->fence.information.rect[at] > 100 * fabs(summit->at.information.rect[at]))) continue;
-        summit->fates[j] = WK_FATE_ON_WALL, summit->limits[j] = summit->theta[j];
+        const double stiffness = self->fence.information.rect[at];
+        const bool touches = stiffness * summit->theta[j] * summit->theta[j] > 1e18 * self->level.barrier->observations;
+        if (!touches && !(weight * stiffness > 100 * fabs(summit->at.information.rect[at]))) continue;
+        summit->fates[j] = WK_FATE_ON_WALL, summit->limits[j] = NAN;
         *any = true;
     }
     return WILKS_OK;
@@ -88,7 +95,7 @@ static wilks_status meet_walls(wk_climber *self, wk_summit *summit, wilks_error 
     if (outcome != WILKS_OUTCOME_NO_MLE) summit->outcome = WILKS_OUTCOME_BOUNDARY;
     for (size_t j = 0; j < self->size; j++)
         if (summit->fates[j] == WK_FATE_ON_WALL)
-            WK_TRY(wk_climber_tidy(self, summit->theta, j, &summit->value, summit->at.noise, error));
+            WK_TRY(tidy(self, summit->theta, j, &summit->value, summit->at.noise, error));
     return WILKS_OK;
 }
 
@@ -224,7 +231,7 @@ static wilks_status cross_kinks(wk_climber *self, const wk_search *search, wk_su
         if (self->held[j]) continue;
         bool sharp = search->kinked[j];
         if (sharp && differentiable) WK_TRY(on_kink(self, summit, j, &sharp, error));
-        if (sharp) WK_TRY(wk_climber_tidy(self, summit->theta, j, &summit->value, summit->at.noise, error));
+        if (sharp) WK_TRY(tidy(self, summit->theta, j, &summit->value, summit->at.noise, error));
         summit->fates[j] = sharp ? WK_FATE_ON_KINK : WK_FATE_REGULAR;
     }
     return polish(self, summit, WILKS_OUTCOME_OK, error);

@@ -23,7 +23,8 @@ static wilks_status round_off(wk_climber *self, const wk_search *search, wk_summ
     wk_summit *best = &found->best;
     size_t first = self->size;
     for (size_t j = self->size; j--;) {
-        if (!self->domains[j].integer || best->fates[j] == WK_FATE_DIVERGING) continue;
+        if (!self->domains[j].integer || best->fates[j] == WK_FATE_DIVERGING || best->fates[j] == WK_FATE_FLAT)
+            continue;
         best->theta[j] = round(best->theta[j]), best->fates[j] = WK_FATE_INTEGER;
         first = j;
     }
@@ -34,7 +35,7 @@ static wilks_status round_off(wk_climber *self, const wk_search *search, wk_summ
     for (int round = 0; moved; round++) {
         moved = false;
         for (size_t j = first; j < self->size; j++) {
-            found->least[j] = found->greatest[j] = NAN;
+            if (best->fates[j] == WK_FATE_INTEGER) found->least[j] = found->greatest[j] = NAN;
             for (int shift = -1; shift <= 1 && best->fates[j] == WK_FATE_INTEGER; shift += 2) {
                 WK_TRY(neighbour(self, search, best, j, shift, spare, error));
                 const double gain = spare->value - best->value, tie = isfinite(best->value) ? tolerance(best) : 0;
@@ -45,7 +46,7 @@ static wilks_status round_off(wk_climber *self, const wk_search *search, wk_summ
         if (round == 1000) best->outcome = WILKS_OUTCOME_NOT_CONVERGED, moved = false;
     }
     for (size_t j = first; j < self->size; j++) { /* of two that tie, the textbook formulas give the greater */
-        if (isnan(found->greatest[j])) continue;
+        if (best->fates[j] != WK_FATE_INTEGER || isnan(found->greatest[j])) continue;
         found->least[j] = fmin(found->least[j], best->theta[j]);
         WK_TRY(neighbour(self, search, best, j, 1, spare, error));
         wk_summit_copy(self->size, best, spare);
@@ -108,17 +109,16 @@ static bool may_be_level(const wk_climber *self, const wk_summit *summit, size_t
     const double unit = wk_is_bounded(domain) ? wk_domain_stretch(domain, summit->theta[j]) : summit->theta[j];
     const double information = fabs(summit->at.information.rect[j * self->size + j]);
     if (summit->fates[j] != WK_FATE_REGULAR) return summit->fates[j] == WK_FATE_ON_KINK;
-    return information * unit * unit < 1e-9 && (information < 1e-30 || fabs(unit) > 1 || wk_is_bounded(domain));
+    /* Where rounding has taken over, the information can be well above its true size. */
+    return information * unit * unit < 1e-2 && (information < 1e-30 || fabs(unit) > 1 || wk_is_bounded(domain));
 }
 
 /* An end found by bisection lies a rounding error outside; the data value that it stands for is usually short. */
-static double nearest_corner(const wk_search *search, double value, double width) {
-    for (size_t i = 0; i < search->corner_count; i++)
-        if (fabs(search->corners[i] - value) < 1e-6 * width) return search->corners[i];
-    return value;
+static double shorten(double value, double width) {
+    return isfinite(width) && fabs(wk_twelve_digits(value) - value) < 1e-6 * width ? wk_twelve_digits(value) : value;
 }
 
-static wilks_status measure_level(probe *self, const wk_search *search, wk_found *found, wilks_error *error) {
+static wilks_status measure_level(probe *self, wk_found *found, wilks_error *error) {
     wk_summit *best = self->summit;
     const size_t j = self->j;
     const wk_domain *domain = &self->climber->domains[j];
@@ -139,8 +139,7 @@ static wilks_status measure_level(probe *self, const wk_search *search, wk_found
     if (!(drop > 10 * fmax(tolerance(best), best->fates[j] == WK_FATE_REGULAR ? 1e-11 : 0)) ||
         !(high - low > 1e-11 * fabs(high) || isinf(high)))
         return WILKS_OK;
-    found->least[j] = nearest_corner(search, low, isinf(high - low) ? 0 : high - low);
-    found->greatest[j] = nearest_corner(search, high, isinf(high - low) ? 0 : high - low);
+    found->least[j] = shorten(low, high - low), found->greatest[j] = shorten(high, high - low);
     best->fates[j] = WK_FATE_FLAT;
     if (isfinite(high - low)) best->theta[j] = found->least[j] / 2 + found->greatest[j] / 2;
     return WILKS_OK;
@@ -152,18 +151,18 @@ wilks_status wk_search_finish(wk_climber *self, const wk_search *search, wk_aren
     found->least = wk_new(arena, double, self->size), found->greatest = wk_new(arena, double, self->size);
     if (arena->failed) return wk_out_of_memory(error);
     for (size_t j = 0; j < self->size; j++) found->least[j] = found->greatest[j] = NAN;
-    WK_TRY(round_off(self, search, &spare, found, error));
     const bool examined = !best->unbounded && best->outcome != WILKS_OUTCOME_NOT_CONVERGED;
     for (size_t j = 0, restarts = 0; examined && j < self->size; j++) {
         if (!may_be_level(self, best, j)) continue;
         for (size_t k = 0; k < self->size; k++) self->held[k] = k != j;
         probe along = {self, best, j, NAN};
-        WK_TRY(measure_level(&along, search, found, error));
+        WK_TRY(measure_level(&along, found, error));
         if (isnan(along.higher) || restarts++ > 2 * self->size) continue;
         WK_TRY(neighbour(self, search, best, j, along.higher - best->theta[j], &spare, error));
         if (spare.value > best->value && !spare.unbounded) wk_summit_copy(self->size, best, &spare), j = (size_t)-1;
     }
     memset(self->held, 0, self->size);
+    WK_TRY(round_off(self, search, &spare, found, error));
     for (size_t j = 0; j < self->size; j++) {
         if (isnan(found->least[j])) found->least[j] = best->theta[j];
         if (isnan(found->greatest[j])) found->greatest[j] = best->theta[j];

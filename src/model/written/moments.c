@@ -54,18 +54,19 @@ static void model_moments(const equations *self, const double *theta, size_t hig
 /* Central differences in parameter j, with a step that changes the moments by about a part in 100,000. */
 static void differentiate(const equations *self, const double *theta, size_t j, size_t highest, double *out) {
     const wk_domain *domain = &self->model->domains[j];
-    double moved[WK_MOST_MOMENTS], below[TERMS];
+    double moved[WK_MOST_MOMENTS], above[TERMS], below[TERMS];
     memcpy(moved, theta, self->base.size * sizeof *theta);
     double step = 1e-5 * (wk_is_bounded(domain) || theta[j] == 0 ? 1 : fabs(theta[j]));
     for (int attempt = 0; attempt < 8; attempt++) {
         const double high = moved[j] = wk_domain_move(domain, theta[j], step);
-        model_moments(self, moved, highest, out);
+        model_moments(self, moved, highest, above);
         const double low = moved[j] = wk_domain_move(domain, theta[j], -step);
         model_moments(self, moved, highest, below);
+        if (attempt && !isfinite(above[highest] + below[highest])) return;
         double change = 0;
         for (size_t k = 1; k <= highest; k++) {
-            change = fmax(change, fabs(out[k] - below[k]) / fmax(1, fabs(below[k])));
-            out[k] = (out[k] - below[k]) / (high - low);
+            change = fmax(change, fabs(above[k] - below[k]) / fmax(1, fabs(below[k])));
+            out[k] = (above[k] - below[k]) / (high - low);
         }
         if (change < 1e-3 && (change > 1e-6 || wk_is_bounded(domain))) return;
         step *= fmin(1e4, 2e-5 / change);

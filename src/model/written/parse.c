@@ -314,7 +314,7 @@ static wilks_status compile(wk_builder *self, const char *text, wilks_error *err
         model->component_count = 1, model->family = self->components->family;
     }
     if (model->arena.failed) return wk_out_of_memory(error);
-    model->size = self->symbols.parameter_count;
+
     WK_TRY(wk_builder_restrict(self, error));
     model->parameters = self->symbols.parameters;
     WK_TRY(name_columns(self, error));

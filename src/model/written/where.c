@@ -165,6 +165,23 @@ static wilks_status read_integer(wk_builder *self, const wk_expr *item, wilks_er
     return WILKS_OK;
 }
 
+/* A parameter may appear in the support alone, as the centre of a uniform does. */
+static wilks_status find_support_parameters(wk_builder *self, const wk_expr *item, wilks_error *error) {
+    item = wk_expr_unwrap(item);
+    if (item->kind != WK_EXPR_BINARY) return WILKS_OK;
+    const wilks_texts names = wk_expr_names(&self->model->arena, item);
+    bool on_response = false;
+    for (size_t i = 0; i < names.count; i++)
+        on_response |=
+            !strcmp(names.items[i], self->response->text) || (self->alias && !strcmp(names.items[i], self->alias));
+    for (size_t i = 0; on_response && i < 2; i++) {
+        wk_node side;
+        if (item->text[0] == '&') WK_TRY(find_support_parameters(self, item->args[i], error));
+        if (strchr("<>", item->text[0])) WK_TRY(wk_builder_node(self, item->args[i], &side, error));
+    }
+    return WILKS_OK;
+}
+
 /* With `on_response` it takes the conditions that involve the response, and otherwise the rest. */
 static wilks_status read_condition(wk_builder *self, const wk_expr *item, bool on_response, wilks_error *error) {
     item = wk_expr_unwrap(item);
@@ -232,6 +249,9 @@ static wilks_status check_domains(wk_builder *self, wilks_error *error) {
 
 wilks_status wk_builder_restrict(wk_builder *self, wilks_error *error) {
     wk_model *model = self->model;
+    for (size_t i = 0; self->where && i < self->where->count; i++)
+        WK_TRY(find_support_parameters(self, self->where->args[i], error));
+    model->size = self->symbols.parameter_count;
     WK_TRY(read_where(self, false, error));
     wk_builder_fold_conditions(self);
     model->support = joint_support(self);
