@@ -1,6 +1,8 @@
 #include "design/theory/form.h"
 
+#include "design/theory/factoring.h"
 #include "design/theory/relations.h"
+#include "numeric/matrix.h"
 
 #include <string.h>
 
@@ -39,7 +41,7 @@ static double draw_parameter(const wk_domain *domain, const double *near, double
 /* Half are anywhere in the domains and half near the given point, since either kind may be all invalid or all alike. */
 static wilks_status find_probes(wk_subject *subject, const double *theta, wk_form *family, wilks_error *error) {
     const wk_model *model = subject->model;
-    const size_t size = model->size, wanted = model->expansion.count + SPARE_PROBES;
+    const size_t size = model->size, wanted = family->parts.count + SPARE_PROBES;
     double *probes = wk_new(&subject->arena, double, wanted *size);
     if (!probes) return wk_out_of_memory(error);
     if (theta) memcpy(probes, theta, size * sizeof *theta);
@@ -57,7 +59,7 @@ static wilks_status find_probes(wk_subject *subject, const double *theta, wk_for
         if (!wk_subject_allows(subject, probe)) continue;
         /* The law is slow to set for a written density, so it is asked only while there is no valid point. */
         if (!count && wk_law_set(subject->law, probe, NULL, &why)) continue;
-        const wk_expansion *parts = &model->expansion;
+        const wk_expansion *parts = &family->parts;
         double total = wk_subject_evaluate(subject, parts->of_parameters, 0, probe);
         for (size_t k = 0; k < parts->count; k++)
             total += wk_subject_evaluate(subject, parts->terms[k].coefficient, 0, probe);
@@ -70,7 +72,9 @@ static wilks_status find_probes(wk_subject *subject, const double *theta, wk_for
 
 /* Points of the support: where the law has its mass, and over a wide range besides. Returns how many. */
 static size_t find_points(wk_subject *subject, const wk_form *family, double *x) {
-    if (wk_law_set(subject->law, family->theta, NULL, NULL)) return 0;
+    /* On the edge of its domain, as at prob = 0, a law may not reach all of its support. */
+    const bool edge = wk_subject_edge(subject, family->theta) < subject->model->size && family->probe_count > 1;
+    if (wk_law_set(subject->law, family->probes + edge * subject->model->size, NULL, NULL)) return 0;
     const wk_interval support = wk_law_support(subject->law);
     size_t count = 0;
     for (size_t i = 0; i < POINTS; i++) {
@@ -105,17 +109,24 @@ static wk_node add_multiple(wk_graph *graph, wk_node sum, double weight, wk_node
 }
 
 /* In a sum of products kept[j] partners[j], removes each kept[j] that is an affine function of those before it. Its
- * partner is shared out among theirs, and `*constant` takes the share that goes with the constant. */
-static void merge_terms(wk_subject *subject, double *values, size_t length, wk_node *kept, wk_node *partners,
+ * partner is shared out among theirs, and `*constant` takes the share that goes with the constant. Returns
+ * false when the values cannot settle it. */
+static bool merge_terms(wk_subject *subject, double *values, size_t length, wk_node *kept, wk_node *partners,
                         size_t *count, wk_node *constant) {
     wk_relations basis = wk_relations_new(&subject->arena, length, *count + 1, DEPENDENT);
     double weights[MAX_TERMS + 1];
-    if (subject->arena.failed) return;
+    if (subject->arena.failed) return false;
     balance(values, *count + 1, length);
-    if (wk_relations_offer(&basis, values, NULL)) return;
+    if (wk_relations_offer(&basis, values, NULL)) return false;
     size_t left = 0;
     for (size_t j = 0; j < *count; j++) {
-        if (!wk_relations_offer(&basis, values + (j + 1) * length, weights)) {
+        /* One that is 0 at every point may be the indicator of a narrow range between them. */
+        const double *row = values + (j + 1) * length;
+        const bool unseen = !subject->model->discrete &&
+                            wk_graph_at(&subject->graph, kept[j]).uses == WK_USES_COLUMNS &&
+                            wk_dot(length, row, row) == 0;
+        if (unseen) return false;
+        if (!wk_relations_offer(&basis, row, weights)) {
             kept[left] = kept[j], partners[left++] = partners[j];
             continue;
         }
@@ -124,10 +135,11 @@ static void merge_terms(wk_subject *subject, double *values, size_t length, wk_n
             partners[l] = add_multiple(&subject->graph, partners[l], weights[l + 1], partners[j]);
     }
     *count = left;
+    return true;
 }
 
 static wilks_status reduce(wk_subject *subject, wk_form *family, wilks_error *error) {
-    const wk_expansion *parts = &subject->model->expansion;
+    const wk_expansion *parts = &family->parts;
     const size_t size = subject->model->size, most = family->probe_count > POINTS ? family->probe_count : POINTS;
     wk_node *natural = family->natural = wk_new(&subject->arena, wk_node, parts->count);
     wk_node *statistics = family->statistics = wk_new(&subject->arena, wk_node, parts->count);
@@ -145,14 +157,25 @@ static wilks_status reduce(wk_subject *subject, wk_form *family, wilks_error *er
     for (size_t j = 0; j < family->count; j++)
         for (size_t i = 0; i < points; i++)
             values[(j + 1) * points + i] = wk_subject_evaluate(subject, statistics[j], x[i], family->theta);
-    merge_terms(subject, values, points, statistics, natural, &family->count, &of_parameters);
+    /* A term with no value where the law has mass shows that the algebra has left the support. */
+    for (size_t j = 1; j <= family->count; j++)
+        family->factored &= points && !isnan(values[j * points + points / 8] + values[j * points + points / 5]);
+    family->factored =
+        family->factored && merge_terms(subject, values, points, statistics, natural, &family->count, &of_parameters);
 
     const size_t probes = family->probe_count;
     for (size_t j = 0; j < family->count; j++)
         for (size_t m = 0; m < probes; m++)
             values[(j + 1) * probes + m] = wk_subject_evaluate(subject, natural[j], 0, family->probes + m * size);
-    if (probes > family->count + 2)
-        merge_terms(subject, values, probes, natural, statistics, &family->count, &family->log_base);
+    family->factored = family->factored &&
+                       merge_terms(subject, values, probes, natural, statistics, &family->count, &family->log_base);
+    for (size_t j = 0; j < family->count; j++) { /* such as x (1 - (x == 0)) */
+        double slope, intercept;
+        if (statistics[j] != subject->x &&
+            wk_form_affine(subject, family, statistics[j], subject->x, &slope, &intercept) && slope == 1 &&
+            intercept == 0)
+            statistics[j] = subject->x;
+    }
     family->cumulant = wk_neg(&subject->graph, of_parameters);
     family->rank = wk_form_rank(subject, family, natural, family->count);
     return subject->arena.failed ? wk_out_of_memory(error) : wk_graph_status(&subject->graph, error);
@@ -163,12 +186,13 @@ wilks_status wk_form_find(wk_subject *subject, const double *theta, const bool *
     const wk_model *model = subject->model;
     bool *varies = wk_new(&subject->arena, bool, model->size);
     if (!varies) return wk_out_of_memory(error);
-    *out = (wk_form){.free = varies};
+    *out = (wk_form){.free = varies, .parts = wk_factor_log_density(subject)};
     for (size_t j = 0; j < model->size; j++) out->free_count += varies[j] = !free || free[j];
     WK_TRY(find_probes(subject, theta, out, error));
     out->moving = wk_form_uses(subject, out, model->support.lower) ||
                   wk_form_uses(subject, out, model->support.upper) || wk_form_has_hidden_edge(subject, out);
-    out->factored = !wk_form_uses(subject, out, model->expansion.rest) && model->expansion.count <= MAX_TERMS;
+    out->factored = wk_subject_has_formula(subject) && !wk_form_uses(subject, out, out->parts.rest) &&
+                    out->parts.count <= MAX_TERMS && out->probe_count > out->parts.count + 2;
     return out->factored ? reduce(subject, out, error) : WILKS_OK;
 }
 

@@ -12,9 +12,10 @@ typedef struct wk_form {
     const double *probes; /* valid parameter vectors, spread over the free ones; the first is `theta` */
     size_t probe_count;
 
-    bool moving;   /* a free parameter moves the support */
-    bool factored; /* the form below holds on the support; if not, the rest is unset */
-    size_t count;  /* as few as can be: no eta and no T is an affine function of the others */
+    wk_expansion parts; /* of the log density, before any are merged */
+    bool moving;        /* a free parameter moves the support */
+    bool factored;      /* the form below holds on the support; if not, the rest is unset */
+    size_t count;       /* as few as can be: no eta and no T is an affine function of the others */
     wk_node *natural, *statistics;
     wk_node cumulant, log_base;
     size_t rank; /* of the derivative of eta in the continuous free parameters */

@@ -8,52 +8,23 @@ static void add_failure(wk_information *out, const char *condition, const char *
     out->failures[out->failure_count++] = (wk_irregularity){condition, sentence ? sentence : ""};
 }
 
-static bool is_integer(const wk_subject *subject, size_t j, const double *theta) {
-    (void)theta;
-    return subject->model->domains[j].integer;
-}
-
-static bool is_kinked(const wk_subject *subject, size_t j, const double *theta) {
-    (void)theta;
-    return subject->model->kinked[j];
-}
-
-static bool is_on_edge(const wk_subject *subject, size_t j, const double *theta) {
-    const wk_domain *domain = &subject->model->domains[j];
-    return theta && (theta[j] == domain->lower || theta[j] == domain->upper);
-}
-
-/* The name of the first parameter that passes `test`, or NULL. */
-static const char *first_with(const wk_subject *subject, const double *theta,
-                              bool (*test)(const wk_subject *, size_t, const double *)) {
-    for (size_t j = 0; j < subject->model->size; j++)
-        if (test(subject, j, theta)) return subject->model->parameters[j];
-    return NULL;
-}
-
 /* A kink leaves the score's mean at 0, and the bound standing; a jump does not. */
-static wilks_status score_is_centred(wk_subject *subject, const wk_information *found, bool *out, wilks_error *error) {
+static bool score_is_centred(wk_subject *subject, const wk_information *found, const double *means) {
     const wk_model *model = subject->model;
-    *out = true;
-    for (size_t j = 0; j < model->size && *out; j++) {
+    for (size_t j = 0; j < model->size; j++) {
         if (!model->kinked[j]) continue;
-        const wk_node score = wk_graph_derivative(&subject->graph, model->log_density, subject->parameters[j]);
-        double mean;
-        WK_TRY(wk_subject_mean(subject, score, found->theta, &mean, error));
-        if (model->unnormalized) { /* the normaliser's slope is then what the mean should be */
-            double theta[WK_MODEL_MAX_PARAMETERS];
-            memcpy(theta, found->theta, model->size * sizeof *theta);
-            const double step = 1e-5 / sqrt(found->matrix[j * model->size + j]);
-            for (int side = -1; side <= 1; side += 2) {
-                theta[j] = found->theta[j] + side * step;
-                mean -= wk_law_set(subject->law, theta, NULL, NULL)
-                            ? NAN
-                            : side * wk_law_log_normalizer(subject->law) / (2 * step);
-            }
+        const double sd = sqrt(found->matrix[j * model->size + j]), step = 1e-5 / sd;
+        double mean = means[j], theta[WK_MODEL_MAX_PARAMETERS];
+        memcpy(theta, found->theta, model->size * sizeof *theta);
+        for (int side = -1; model->unnormalized && side <= 1; side += 2) { /* the normaliser has a slope too */
+            theta[j] = found->theta[j] + side * step;
+            mean -= wk_law_set(subject->law, theta, NULL, NULL)
+                        ? NAN
+                        : side * wk_law_log_normalizer(subject->law) / (2 * step);
         }
-        *out = fabs(mean) <= 1e-5 * sqrt(found->matrix[j * model->size + j]);
+        if (!(fabs(mean) <= 1e-5 * sd)) return false;
     }
-    return WILKS_OK;
+    return true;
 }
 
 static wilks_status invert(wk_subject *subject, wk_information *out, wilks_error *error) {
@@ -72,36 +43,108 @@ static wilks_status invert(wk_subject *subject, wk_information *out, wilks_error
     return wk_cholesky_inverse(subject->ctx, &factor, inverse, error);
 }
 
+/* Minus the Hessian is the information itself when the observation has dropped out of it. */
+static wilks_status take_from_hessian(wk_subject *subject, const wk_node *scores, wk_information *out,
+                                      wilks_error *error) {
+    const size_t size = subject->model->size, count = size * (size + 1) / 2;
+    wk_node *hessian = wk_new(&subject->arena, wk_node, count);
+    if (!hessian) return wk_out_of_memory(error);
+    wk_graph_hessian(&subject->graph, scores, subject->parameters, size, hessian);
+    for (size_t k = 0; k < count; k++)
+        if (wk_graph_at(&subject->graph, hessian[k]).uses & WK_USES_COLUMNS) return WILKS_OK;
+    for (size_t i = 0; i < size; i++)
+        for (size_t j = 0; j <= i; j++)
+            out->matrix[i * size + j] = out->matrix[j * size + i] =
+                0 - wk_subject_evaluate(subject, *hessian++, 0, out->theta);
+    out->method = WK_EXACT;
+    return WILKS_OK;
+}
+
+typedef struct differences {
+    const wk_dist *family;
+    double arguments[2][4][WK_DIST_MAX_ARGUMENTS], steps[2]; /* for two parameters, at -2, -1, 1 and 2 steps */
+} differences;
+
+static double score_product(double x, void *user) {
+    const differences *d = user;
+    static const double weights[] = {1, -8, 8, -1};
+    double scores[2] = {0};
+    for (size_t p = 0; p < 2; p++)
+        for (size_t k = 0; k < 4; k++)
+            scores[p] += weights[k] * wk_dist_log_density(d->family, x, d->arguments[p][k]) / (12 * d->steps[p]);
+    return scores[0] * scores[1];
+}
+
+/* For a built-in family with no formula. */
+static wilks_status take_from_differences(wk_subject *subject, wk_information *out, wilks_error *error) {
+    const wk_model *model = subject->model;
+    const size_t size = model->size;
+    differences d = {.family = model->family};
+    WK_TRY(wk_law_set(subject->law, out->theta, NULL, error));
+    for (size_t i = 0; i < size; i++)
+        for (size_t j = 0; j <= i; j++) {
+            bool valid = d.family && !model->truncated;
+            for (size_t k = 0; k < 8 && valid; k++) {
+                const size_t which = k < 4 ? i : j;
+                double theta[WK_MODEL_MAX_PARAMETERS], *arguments = d.arguments[k / 4][k % 4];
+                memcpy(theta, out->theta, size * sizeof *theta);
+                d.steps[k / 4] =
+                    2e-3 * fmin(fmax(sqrt(fabs(theta[which])), 1), theta[which] - model->domains[which].lower);
+                theta[which] += (k % 4 - (k % 4 < 2 ? 2.0 : 1.0)) * d.steps[k / 4];
+                WK_TRY(wk_graph_evaluate(&subject->graph, model->components[0].arguments, d.family->arity, NULL, theta,
+                                         arguments, error));
+                valid = !wk_dist_check(d.family, arguments, NULL);
+            }
+            out->matrix[i * size + j] = out->matrix[j * size + i] =
+                valid ? wk_law_expect(subject->law, score_product, &d) : NAN;
+        }
+    return WILKS_OK;
+}
+
+/* Returns whether the information is defined, as far as can be seen without computing it. */
+static bool check_form(wk_subject *subject, wk_information *out) {
+    const wk_model *model = subject->model;
+    size_t integer = 0, kinked = 0;
+    while (integer < model->size && !model->domains[integer].integer) integer++;
+    while (kinked < model->size && !model->kinked[kinked]) kinked++;
+    const size_t edge = out->theta ? wk_subject_edge(subject, out->theta) : model->size;
+    if (model->moving_support) add_failure(out, "fixed_support", "The support moves with the parameters.");
+    if (integer < model->size)
+        add_failure(out, "continuous_parameters",
+                    wk_arena_format(&subject->arena, "%s is an integer, so the likelihood has no derivative in it.",
+                                    model->parameters[integer]));
+    if (edge < model->size)
+        add_failure(out, "interior_point",
+                    wk_arena_format(&subject->arena, "%s is on the edge of its range.", model->parameters[edge]));
+    const bool defined = !out->failure_count;
+    if (kinked < model->size)
+        add_failure(
+            out, "smooth_density",
+            wk_arena_format(&subject->arena, "The log density has a kink or a step in %s.", model->parameters[kinked]));
+    return defined;
+}
+
 wilks_status wk_information_find(wk_subject *subject, const double *theta, wk_information *out, wilks_error *error) {
     const wk_model *model = subject->model;
-    wk_arena *arena = &subject->arena;
-    *out = (wk_information){.theta = theta};
-    const char *name;
-    if (model->moving_support) add_failure(out, "fixed_support", "The support moves with the parameters.");
-    if ((name = first_with(subject, theta, is_integer)))
-        add_failure(out, "continuous_parameters",
-                    wk_arena_format(arena, "%s is an integer, so the likelihood has no derivative in it.", name));
-    if ((name = first_with(subject, theta, is_on_edge)))
-        add_failure(out, "interior_point", wk_arena_format(arena, "%s is on the edge of its range.", name));
-    const bool defined = !out->failure_count;
-    if ((name = first_with(subject, theta, is_kinked)))
-        add_failure(out, "smooth_density", wk_arena_format(arena, "The log density has a kink or a step in %s.", name));
-    if (!theta || !defined || !model->size) return WILKS_OK;
-
-    if (!(out->matrix = wk_new(arena, double, model->size * model->size))) return wk_out_of_memory(error);
-    WK_TRY(wk_law_set(subject->law, theta, NULL, error));
-    const wilks_status status = wk_law_information(subject->law, out->matrix, error);
-    if (status == WILKS_ERR_DOMAIN) {
-        add_failure(out, "finite_information", "The information is infinite, or could not be computed accurately.");
-        out->matrix = NULL;
-        return WILKS_OK;
+    const size_t size = model->size;
+    *out = (wk_information){.theta = theta, .method = WK_NUMERIC};
+    if (!check_form(subject, out) || !theta || !size) return WILKS_OK;
+    if (!(out->matrix = wk_new(&subject->arena, double, size *size))) return wk_out_of_memory(error);
+    wk_node scores[WK_MODEL_MAX_PARAMETERS];
+    double means[WK_MODEL_MAX_PARAMETERS] = {0};
+    wk_graph_gradient(&subject->graph, model->log_density, subject->parameters, size, scores);
+    if (!wk_subject_has_formula(subject)) {
+        WK_TRY(take_from_differences(subject, out, error));
+    } else {
+        if (!out->failure_count && !model->unnormalized) WK_TRY(take_from_hessian(subject, scores, out, error));
+        if (out->method != WK_EXACT)
+            WK_TRY(wk_subject_covariance(subject, scores, size, theta, means, out->matrix, error));
     }
-    WK_TRY(status);
-    bool centred;
-    WK_TRY(score_is_centred(subject, out, &centred, error));
-    if (centred) return invert(subject, out, error);
-    add_failure(out, "zero_mean_score",
-                "The score's mean was not found to be 0, as happens when the density jumps at a moving place.");
+    for (size_t k = 0; k < size * size; k++) out->unresolved |= !isfinite(out->matrix[k]);
+    if (!out->unresolved && score_is_centred(subject, out, means)) return invert(subject, out, error);
+    if (!out->unresolved)
+        add_failure(out, "zero_mean_score",
+                    "The score's mean was not found to be 0, as happens when the density jumps at a moving place.");
     out->matrix = NULL;
     return WILKS_OK;
 }

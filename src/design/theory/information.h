@@ -2,6 +2,7 @@
 #ifndef WK_DESIGN_THEORY_INFORMATION_H
 #define WK_DESIGN_THEORY_INFORMATION_H
 
+#include "design/theory/method.h"
 #include "design/theory/subject.h"
 
 enum { WK_MAX_IRREGULARITIES = 8 };
@@ -15,6 +16,8 @@ typedef struct wk_information {
     const double *theta;
     double *matrix;  /* in one observation; NULL where it is not defined */
     double *inverse; /* NULL unless the Cramer-Rao bound holds */
+    wk_method method;
+    bool unresolved; /* it is infinite, or could not be computed accurately */
     wk_irregularity failures[WK_MAX_IRREGULARITIES];
     size_t failure_count;
 } wk_information;

@@ -1,5 +1,6 @@
 #include "design/theory/subject.h"
 
+#include "design/theory/tidy.h"
 #include "table/table.h"
 
 #include <stdlib.h>
@@ -46,7 +47,7 @@ const char *wk_subject_values_text(wk_subject *subject, const double *theta, con
 }
 
 const char *wk_subject_text(wk_subject *subject, wk_node node) {
-    const char *text = wk_model_text(&subject->arena, subject->model, &subject->graph, node);
+    const char *text = wk_model_text(&subject->arena, subject->model, &subject->graph, wk_tidy(&subject->graph, node));
     return text ? text : "";
 }
 
@@ -100,6 +101,20 @@ wilks_status wk_parse_named(wk_arena *arena, const char *text, const char **name
 double wk_subject_evaluate(const wk_subject *subject, wk_node node, double x, const double *theta) {
     double value;
     return wk_graph_evaluate(&subject->graph, &node, 1, &x, theta, &value, NULL) ? NAN : value;
+}
+
+bool wk_subject_has_formula(const wk_subject *subject) {
+    const wk_model *model = subject->model;
+    for (const wk_component *c = model->components; c < model->components + model->component_count; c++)
+        if (c->family && !c->family->text.log_density) return false;
+    return model->log_density != WK_NO_NODE;
+}
+
+size_t wk_subject_edge(const wk_subject *subject, const double *theta) {
+    const wk_domain *domains = subject->model->domains;
+    size_t j = 0;
+    while (j < subject->model->size && theta[j] != domains[j].lower && theta[j] != domains[j].upper) j++;
+    return j;
 }
 
 bool wk_subject_allows(const wk_subject *subject, const double *theta) {
@@ -167,5 +182,26 @@ wilks_status wk_subject_mean(wk_subject *subject, wk_node node, const double *th
     WK_TRY(wk_curve_new(subject, node, theta, &curve, error));
     WK_TRY(wk_law_set(subject->law, theta, NULL, error));
     *out = wk_law_expect(subject->law, wk_curve_at, &curve);
+    return WILKS_OK;
+}
+
+wilks_status wk_subject_covariance(wk_subject *subject, const wk_node *nodes, size_t count, const double *theta,
+                                   double *means, double *out, wilks_error *error) {
+    wk_graph *graph = &subject->graph;
+    for (size_t i = 0; i < count; i++) {
+        WK_TRY(wk_progress(subject->ctx, NULL, 0, 0, error));
+        WK_TRY(wk_subject_mean(subject, nodes[i], theta, &means[i], error));
+        for (size_t j = 0; j <= i; j++) {
+            const wk_node product = wk_mul(graph, wk_sub(graph, nodes[i], wk_graph_constant(graph, means[i])),
+                                           wk_sub(graph, nodes[j], wk_graph_constant(graph, means[j])));
+            WK_TRY(wk_subject_mean(subject, product, theta, &out[i * count + j], error));
+        }
+    }
+    for (size_t i = 0; i < count; i++) /* what is below the rounding of the integrals is 0 */
+        for (size_t j = 0; j <= i; j++) {
+            const double noise = 1e-13 * sqrt(out[i * count + i]) * sqrt(out[j * count + j]);
+            out[j * count + i] = out[i * count + j] = fabs(out[i * count + j]) < noise ? 0 : out[i * count + j];
+            if (i == j && fabs(means[i]) < 1e-13 * sqrt(out[i * count + i])) means[i] = 0;
+        }
     return WILKS_OK;
 }

@@ -40,6 +40,12 @@ wilks_status wk_parse_named(wk_arena *arena, const char *text, const char **name
 
 double wk_subject_evaluate(const wk_subject *subject, wk_node node, double x, const double *theta);
 
+/* Whether the log density is written out; that of a non-central law is not. */
+bool wk_subject_has_formula(const wk_subject *subject);
+
+/* The first parameter that is at an end of its domain, or the model's size. */
+size_t wk_subject_edge(const wk_subject *subject, const double *theta);
+
 /* Whether `theta` is inside the domains and meets the conditions on parameters alone. */
 bool wk_subject_allows(const wk_subject *subject, const double *theta);
 
@@ -60,5 +66,9 @@ double wk_curve_at(double x, void *curve);
 
 /* The mean of `node` under the subject's law, which is set to `theta`. NaN when it is not finite. */
 wilks_status wk_subject_mean(wk_subject *subject, wk_node node, const double *theta, double *out, wilks_error *error);
+
+/* Likewise the means of several nodes, and their count x count covariance. */
+wilks_status wk_subject_covariance(wk_subject *subject, const wk_node *nodes, size_t count, const double *theta,
+                                   double *means, double *out, wilks_error *error);
 
 #endif

@@ -82,6 +82,7 @@ static wilks_status report_form(study *s, wilks_report *report, wilks_error *err
     const size_t k = family->count;
     double *means = wk_new(&subject->arena, double, k), *covariance = wk_new(&subject->arena, double, k *k);
     if (subject->arena.failed) return wk_out_of_memory(error);
+    if (s->theta) WK_TRY(wk_subject_covariance(subject, family->statistics, k, s->theta, means, covariance, error));
     static const wk_heading headings[] = {{"statistic", "T", WK_TEXT},
                                           {"natural_parameter", "Canonical eta", WK_TEXT},
                                           {"canonical", "eta here", WK_NUMBER},
@@ -90,28 +91,16 @@ static wilks_status report_form(study *s, wilks_report *report, wilks_error *err
         wk_arena_format(wk_report_arena(report), "Density h(%s) exp(sum of eta T - A)", subject->model->columns[0]);
     wk_item *table = wk_report_table(report, "terms", label, headings, WK_COUNT(headings));
     for (size_t j = 0; j < k; j++) {
-        means[j] = NAN;
-        if (s->theta) WK_TRY(wk_subject_mean(subject, family->statistics[j], s->theta, &means[j], error));
         const wk_cell row[] = {{.text = wk_subject_text(subject, family->statistics[j])},
                                {.text = wk_subject_text(subject, family->natural[j])},
                                {s->theta ? wk_subject_evaluate(subject, family->natural[j], 0, s->theta) : NAN},
-                               {means[j]}};
+                               {s->theta ? means[j] : NAN}};
         wk_report_row(table, row);
     }
     const char *cumulant = wk_subject_text(subject, family->cumulant);
     wk_report_text(report, "log_partition", "A", subject->model->unnormalized ? "found numerically" : cumulant);
     wk_report_text(report, "log_base_measure", "log h", wk_subject_text(subject, family->log_base));
-    if (!s->theta) return WILKS_OK;
-    wk_graph *graph = &subject->graph;
-    for (size_t i = 0; i < k; i++)
-        for (size_t j = 0; j <= i; j++) {
-            const wk_node product =
-                wk_mul(graph, wk_sub(graph, family->statistics[i], wk_graph_constant(graph, means[i])),
-                       wk_sub(graph, family->statistics[j], wk_graph_constant(graph, means[j])));
-            WK_TRY(wk_subject_mean(subject, product, s->theta, &covariance[i * k + j], error));
-            covariance[j * k + i] = covariance[i * k + j];
-        }
-    wk_report_matrix(report, "statistic_covariance", NULL, covariance, k, k, NULL);
+    if (s->theta) wk_report_matrix(report, "statistic_covariance", NULL, covariance, k, k, NULL);
     return WILKS_OK;
 }
 
@@ -225,7 +214,9 @@ static void report_regularity(const study *s, wilks_report *report) {
     wk_report_texts(report, "failed_conditions", NULL, conditions, found->failure_count);
     wk_report_text(report, NULL, "Regularity",
                    found->failure_count ? "fails; see the notes" : "no condition was found to fail");
-    if (s->theta && !found->inverse)
+    if (found->unresolved)
+        wk_report_note(report, "The information is infinite, or could not be computed accurately.");
+    else if (s->theta && !found->inverse)
         wk_report_note(report, "No Cramér-Rao bound is given, since its conditions do not hold.");
     if (!s->theta) wk_report_note(report, "Give parameter values with --at for the information and the bounds.");
     if (s->sufficiency.kind && s->family.rank < s->subject.model->size && !found->failure_count)
@@ -258,12 +249,14 @@ static wilks_status describe(study *s, wilks_report *report, wilks_error *error)
     wk_report_integer(report, "n", NULL, (double)s->n);
     WK_TRY(report_sufficiency(s, report, error));
     report_regularity(s, report);
-    report_score(s, report);
-    wk_report_text(report, "method", s->theta ? "Method" : NULL, "numeric");
+    if (wk_subject_has_formula(subject)) report_score(s, report);
+    wk_report_text(report, "method", s->information.matrix ? "Method" : NULL, wk_method_name(s->information.method));
     if (s->sufficiency.kind) WK_TRY(report_form(s, report, error));
     WK_TRY(report_information(s, report, error));
     WK_TRY(report_bounds(s, report, error));
-    if (samples.count) WK_TRY(wk_samples_report(subject, &s->family, &samples, s->information.matrix, report, error));
+    if (samples.count)
+        WK_TRY(wk_samples_report(subject, &s->family, &samples,
+                                 s->information.matrix && wk_subject_has_formula(subject), report, error));
     wk_report_notes(report);
     return subject->arena.failed ? wk_out_of_memory(error) : wk_graph_status(&subject->graph, error);
 }
