@@ -10,10 +10,10 @@ import pandas as pd
 from distributed import Client, LocalCluster, wait
 from harness import Bench
 from scipy import special
+from workloads.frames import logistic, logistic_columns
 
 import wilks
 from wilks import partials
-from workloads.frames import logistic, logistic_columns
 
 WIDTH = 20
 LOGISTIC = "y ~ " + " + ".join(f"x{j}" for j in range(WIDTH))

@@ -63,6 +63,13 @@ static PyObject *render(PyObject *Py_UNUSED(module), PyObject *args) {
     return result;
 }
 
+static PyObject *number(PyObject *Py_UNUSED(module), PyObject *args) {
+    const wilks_report *report;
+    const char *path;
+    if (!PyArg_ParseTuple(args, "O&s", report_from, &report, &path)) return NULL;
+    return PyFloat_FromDouble(wilks_report_number(report, path));
+}
+
 static PyObject *plot_name(PyObject *Py_UNUSED(module), PyObject *args) {
     const wilks_report *report;
     Py_ssize_t index;
@@ -86,6 +93,6 @@ static PyObject *write_file(PyObject *Py_UNUSED(module), PyObject *args) {
 }
 
 PyMethodDef command_functions[] = {
-    FUNCTION(commands),  FUNCTION(options),    FUNCTION(run), FUNCTION(render),
-    FUNCTION(plot_name), FUNCTION(write_file), {0},
+    FUNCTION(commands), FUNCTION(options),   FUNCTION(run),        FUNCTION(render),
+    FUNCTION(number),   FUNCTION(plot_name), FUNCTION(write_file), {0},
 };

@@ -128,6 +128,8 @@ def test_predict_and_compare_take_fits_or_files(tmp_path):
         (lambda: wilks.lm("dist ~ speed", CARS, threads=0), wilks.ArgumentError, "from 1"),
         (lambda: wilks.lm("dist ~ speed", CARS).confint(level=95), wilks.ArgumentError, "between 0 and 1"),
         (lambda: wilks.lm("dist ~ speed", CARS).test("speed = 0", famly="x"), wilks.ArgumentError, "famly"),
+        (lambda: wilks.lm("dist ~ speed", pd.read_csv(CARS), missing=4), wilks.ArgumentError, "already read"),
+        (lambda: wilks.lm(pd.read_csv(CARS), "dist ~ speed"), TypeError, "before the data"),
         (lambda: wilks.lm("y ~ x", "absent.csv"), OSError, "absent.csv"),
         (lambda: wilks.lm("y ~ x", "absent.parquet"), OSError, "absent.parquet"),
         (lambda: wilks.lm("y ~ x", np.zeros((3, 2))), TypeError, "ndarray"),
@@ -148,6 +150,21 @@ def test_a_status_that_is_not_ok_warns_at_the_callers_line():
     assert caught[0].filename == __file__
     assert fit.status == "no_mle"
     assert fit.diverging[0] in str(caught[0].message)
+
+
+def test_a_group_that_is_not_ok_warns():
+    data = {"g": ["a"] * 4 + ["b"] * 4, "x": [1, 2, 3, 4] * 2, "y": [0, 1, 0, 1, 0, 0, 1, 1]}
+    with pytest.warns(wilks.FitWarning, match="group b"):
+        wilks.glm("y ~ x", data, family="binomial", by="g")
+
+
+def test_bare_arrays_are_samples():
+    x, y = np.array([1.0, 2, 4, 9]), [3, 5, 6]
+    assert wilks.fit("hours ~ exponential", x).coef == pytest.approx({"rate": 1 / 4}, rel=1e-10)
+    assert wilks.test("t", pd.Series(x)).estimate == 4
+    welch = (4 - 14 / 3) / (x.var(ddof=1) / 4 + np.var(y, ddof=1) / 3) ** 0.5
+    assert wilks.test("t", x, y).statistic == pytest.approx(welch, rel=1e-12)
+    assert wilks.test("correlation", x[:3], y).estimate == pytest.approx(np.corrcoef(x[:3], y)[0, 1], rel=1e-12)
 
 
 def test_import_and_a_fit_of_a_file_load_no_other_library():

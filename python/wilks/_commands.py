@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from . import _core
-from ._data import Data
+from ._data import Data, is_sample
 from ._distribution import Values
 from ._errors import ArgumentError
 from ._fit import Fit
@@ -94,12 +94,28 @@ def describe(data: Data, **options: Value) -> Result:
 
 
 @documented
-def test(kind: str, variables: str | None = None, data: Data | None = None, **options: Value) -> Result:
-    """A classical test, from data or from summaries.
+def test(kind: str, variables: str | ArrayLike | None = None, data: Data | None = None, **options: Value) -> Result:
+    """A classical test, from a table, from one or two arrays, or from summaries.
 
-    ``test("t", "y ~ group", frame)`` or ``test("binomial", successes=7, trials=20)``.
+    ``test("t", "y ~ group", frame)``, ``test("t", x, y)`` or ``test("binomial", successes=7, trials=20)``.
     """
+    if is_sample(variables):
+        matched = kind in ("correlation", "table") or bool(options.get("paired"))
+        variables, data = _samples_as_table(variables, data, matched)
     return run("test", data, positional("test", kind, variables) | options)
+
+
+def _samples_as_table(x: Any, y: Any, matched: bool) -> tuple[str, dict[str, Any]]:
+    import numpy as np
+
+    if y is None:
+        return "x", {"x": x}
+    if matched:
+        return "x, y", {"x": x, "y": y}
+    if not is_sample(y):
+        raise TypeError(f"after an array, give a second array, not {type(y).__name__}")
+    values = np.ma.concatenate([np.ma.asarray(sample, dtype=np.float64) for sample in (x, y)])
+    return "value ~ sample", {"value": values, "sample": np.repeat(["x", "y"], [len(x), len(y)])}
 
 
 test.__test__ = False  # type: ignore[attr-defined]  # or pytest would collect it wherever it is imported

@@ -23,9 +23,11 @@ class Frame(Protocol):
 
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike as Sample
+
     from ._options import Path
 
-Data: TypeAlias = "Path | Sequence[Path] | Mapping[str, Any] | ArrowStream | Frame"
+Data: TypeAlias = "Path | Sequence[Path] | Mapping[str, Any] | ArrowStream | Frame | Sample"
 
 # The name; the values; a mask of the missing; the levels that the values index; and an owner to keep alive.
 # The values are an array, a list of text, a phrase for a type that no model can use, or None when not loaded.
@@ -48,7 +50,16 @@ def is_dask(data: Any) -> bool:
 
 def _paths(data: Any) -> list[str]:
     items = data if isinstance(data, list | tuple) else [data]
-    return [os.fsdecode(item) for item in items] if all(isinstance(item, str | os.PathLike) for item in items) else []
+    if not all(isinstance(item, str | os.PathLike) for item in items):
+        return []
+    return [os.path.expanduser(os.fsdecode(item)) for item in items]
+
+
+def is_sample(data: Any) -> bool:
+    """Whether the data are one bare column."""
+    if isinstance(data, list | tuple):
+        return bool(data) and not isinstance(data[0], str | os.PathLike | Mapping)
+    return len(getattr(data, "shape", ())) == 1
 
 
 def _are_parquet(paths: list[str]) -> bool:
@@ -87,6 +98,8 @@ class Source:
             return self._from_columns(data, wanted)
         if getattr(getattr(data, "dtype", None), "names", None):
             return self._from_columns({name: data[name] for name in data.dtype.names}, wanted)
+        if is_sample(data):  # it takes the model's first name, which is the response's
+            return self._from_columns({wanted[0] if wanted else getattr(data, "name", None) or "x": data}, wanted)
         unread: list[str] = []
         if _is(data, "polars", "DataFrame") or _is(data, "polars", "LazyFrame"):
             data, unread = _from_polars(data, chooser(wanted))

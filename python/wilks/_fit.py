@@ -270,9 +270,9 @@ def warned(fit: Fit, depth: int) -> Fit:
             return fit
         message = f'status "{fit.status}": {_verdict(fit._values())}'
     else:
-        bad = [group for group in fit["groups"] if group["status"] != "ok"]
-        if not bad:
+        if not _core.number(fit._current_report(plots=False), "groups_not_ok"):
             return fit
+        bad = [group for group in fit["groups"] if group["status"] != "ok"]
         message = f'{len(bad)} of the groups are not "ok"; in group {bad[0]["group"]}, {_verdict(bad[0])}'
     import warnings
 

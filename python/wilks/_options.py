@@ -68,6 +68,10 @@ def settings_of(command: str, keywords: Mapping[str, Any]) -> Settings:
         option = known.get(keyword)
         if option is None:
             settings.append((keyword, None))
+        elif option.positional and not (option.repeats or isinstance(value, str | os.PathLike)):
+            raise TypeError(f"the {keyword} must be text, not {type(value).__name__}; it comes before the data")
+        elif option.placeholder is None:
+            settings += [(option.name, None)] if value else []
         elif option.repeats:
             settings += [(option.name, text) for text in _repeated(keyword, value)]
         else:
@@ -113,6 +117,20 @@ def documented(function: _Function) -> _Function:
     prose = (function.__doc__ or "").replace("\n    ", "\n").rstrip()
     function.__doc__ = "\n".join([prose, "", "Keywords:", *lines]) + _SHARED_HELP
     return function
+
+
+@cache
+def _file_options(command: str) -> frozenset[str]:
+    """The keywords that say how to parse a file."""
+    known = options_of(command)
+    return frozenset(name for name, option in known.items() if option.group == known["file"].group) - {"memory"}
+
+
+def check_no_file_options(command: str, keywords: Mapping[str, Any]) -> None:
+    """An option such as `missing`, if it were quietly ignored, would change the answer."""
+    for name in _file_options(command).intersection(keywords):
+        if keywords[name] is not None:
+            raise ArgumentError(f'"{name}" is for reading a file, and these data are already read; leave it out')
 
 
 @cache

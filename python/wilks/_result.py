@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import sys
+from collections.abc import Iterator, KeysView
 from typing import TYPE_CHECKING, Any
 
 from . import _core
@@ -46,7 +47,7 @@ class Result:
     def __init__(self, report: _core.Report | None) -> None:
         self._report = report
         self._rendered: dict[str, str] = {}  # all that an unpickled result has
-        self._fields: dict[str, Any] | None = None
+        self._fields: dict[str, Any] = {}
 
     def _current_report(self, plots: bool) -> _core.Report:
         if self._report is None:
@@ -115,15 +116,22 @@ class Result:
         return frame
 
     def _values(self) -> dict[str, Any]:
-        if self._fields is None:
-            self._fields = _decoded(self.to_dict())
+        if not self._fields:
+            import json
+
+            text = self.to_json()
+            self._fields = _decoded(json.loads(text)) if 'Infinity"' in text else json.loads(text)
         return self._fields
 
     def __getitem__(self, key: str) -> Any:
         return self._values()[key]
 
-    def __contains__(self, key: str) -> bool:
-        return key in self._values()
+    def keys(self) -> KeysView[str]:
+        """The keys of the command's JSON."""
+        return self._values().keys()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values())
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -147,7 +155,7 @@ class Result:
             report = self._current_report(plots=False)
             forms = _FORMATS if _core.plot_name(report, 0) else _FORMATS[:-1]
             rendered = {form: _core.render(report, form, None, 0) for form in forms}
-        return {"_report": None, "_fields": None, "_rendered": rendered}
+        return {"_report": None, "_fields": {}, "_rendered": rendered}
 
 
 def write(path: Path | None, text: str) -> str:

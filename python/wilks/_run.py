@@ -8,11 +8,11 @@ from . import _core
 from ._data import Source, files_of, is_dask
 from ._errors import ArgumentError
 from ._fit import Fit, warned
-from ._options import inference_names, settings_of, take_how
+from ._options import check_no_file_options, inference_names, settings_of, take_how
 from ._result import Result, in_notebook
 
 
-def _source(data: Any, keywords: dict[str, Any]) -> Source | None:
+def _source(command: str, data: Any, keywords: dict[str, Any]) -> Source | None:
     """Moves paths into the keywords. Weights given as an array become a column."""
     extra = {}
     for keyword in ("weights", "freq"):
@@ -25,6 +25,7 @@ def _source(data: Any, keywords: dict[str, Any]) -> Source | None:
             raise ArgumentError("with a file, give weights and freq as the names of its columns")
         keywords["file"] = files
         return None
+    check_no_file_options(command, keywords)
     return Source(data, extra)
 
 
@@ -33,7 +34,7 @@ def run(command: str, data: Any, keywords: dict[str, Any]) -> Result:
     if is_dask(data):
         raise ArgumentError(f"{command} takes data on one machine; call .compute() on the Dask DataFrame")
     how, page, plots = take_how(keywords), keywords.pop("report", None), keywords.pop("plots", None)
-    source = _source(data, keywords)
+    source = _source(command, data, keywords)
     plots = page is not None or (in_notebook() if plots is None else bool(plots))
     result = Result(_core.run(how, command, settings_of(command, keywords), source, plots, False)[0])
     if page is not None:
@@ -49,7 +50,7 @@ def run_fit(command: str, data: Any, keywords: dict[str, Any]) -> Fit:
 
         fit = fit_on_cluster(how, command, data, keywords)
     else:
-        source = _source(data, keywords)
+        source = _source(command, data, keywords)
         asked = {name: keywords[name] for name in inference_names().intersection(keywords) if keywords[name]}
         lazy = not (asked or keywords.get("by") or keywords.get("save"))
         plots = page is not None or bool(in_notebook() and keywords.get("by") if plots is None else plots)

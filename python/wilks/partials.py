@@ -18,7 +18,7 @@ from . import _core
 from ._data import Data, Source
 from ._errors import ArgumentError
 from ._fit import Fit, warned
-from ._options import How, Value, positional, settings_of, take_how
+from ._options import How, Value, check_no_file_options, positional, settings_of, take_how
 
 __all__ = ["begin", "fit", "merge", "summarize"]
 
@@ -33,6 +33,7 @@ def begin(command: str, model: str, *, parts: int, **options: Value) -> bytes:
 def _begin(how: How, command: str, keywords: dict[str, Any], parts: int) -> bytes:
     if not all(isinstance(keywords.get(name), str | None) for name in ("weights", "freq")):
         raise ArgumentError("with data in parts, give weights and freq as the names of columns")
+    check_no_file_options(command, keywords)
     return _core.partial_begin(how, command, settings_of(command, keywords), parts)
 
 
