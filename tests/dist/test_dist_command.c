@@ -76,6 +76,7 @@ static void derived_laws_match_closed_forms(void **state) {
         {"a normal product has Bessel's K0", VALUE, 0.42102443824070834 / M_PI, {AT("X * Y", "pdf", "1"), NORMALS}},
         {"a gamma share is beta", VALUE, 1.728, {AT("X/(X + Y)", "pdf", "0.4"), GAMMAS}},
         {"a radius is Rayleigh", VALUE, exp(-200), {AT("sqrt(X^2 + Y^2)", "sf", "20"), NORMALS}},
+        {"a symmetric product", "variance", 2. / 3, {OF("X * Y", "moments"), "let", "X ~ unif", "let", "Y ~ laplace"}},
         {"a narrow band", VALUE, erf(5e-8), {AT("abs(X - Y)", "cdf", "1e-7"), NORMALS}},
         {"a pole", VALUE, erf(M_SQRT1_2) / 2, {AT("1 / X", "cdf", "-1"), NORMALS}},
         {"two heavy tails",

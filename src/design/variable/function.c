@@ -181,12 +181,14 @@ typedef struct expectation {
     wk_weighted *h;
     void *user;
     double y, log_weight;
+    double sign; /* of the only part of h that counts; 0: all of it */
 } expectation;
 
 static double expect_at(double x, double log_weight, void *user) {
     const expectation *e = user;
     const double value = along_x(x, &(slice){&e->f->g, e->y}), both = log_weight + e->log_weight;
-    return isfinite(value) || both > -745 ? e->h(value, both, e->user) : 0;
+    const double term = isfinite(value) || both > -745 ? e->h(value, both, e->user) : 0;
+    return term * e->sign < 0 ? 0 : term;
 }
 
 static double expect_given(double y, double log_weight, void *user) {
@@ -199,12 +201,19 @@ static double expect_given(double y, double log_weight, void *user) {
     return wk_rv_integrate(x, expect_at, &e, e.f->corners, e.f->corner_count);
 }
 
-static double function_expect(const wk_rv *v, wk_weighted *h, void *user) {
-    expectation e = {FUNCTION, h, user, 0, 0};
-    const wk_rv *y = FUNCTION->g.y;
-    if (!y) return expect_given(0, 0, &e);
+static double expect_over_both(expectation e) {
+    const wk_rv *y = e.f->g.y;
     if (y->point_count || y->expect) return wk_rv_expect(y, expect_given, &e);
     return wk_rv_integrate(y, expect_given, &e, (double[]){0}, 1);
+}
+
+static double function_expect(const wk_rv *v, wk_weighted *h, void *user) {
+    if (!FUNCTION->g.y) return expect_given(0, 0, &(expectation){FUNCTION, h, user, .sign = 0});
+    const double whole = expect_over_both((expectation){FUNCTION, h, user, .sign = 0});
+    if (!isnan(whole)) return whole;
+    /* Taken together, the two signs may cancel in each inner integral, and leave the outer one nothing but noise. */
+    return expect_over_both((expectation){FUNCTION, h, user, .sign = 1}) +
+           expect_over_both((expectation){FUNCTION, h, user, .sign = -1});
 }
 
 /* The least of g over X, or with `held` of -1 the greatest, as a function of y. */
@@ -317,9 +326,9 @@ static bool undefined_in_a_tail(const function *f, const wk_rv *x) {
     return false;
 }
 
-/* Rounding inside a function of two variables puts more jumps in the integrand than quadrature can find. */
+/* Rounding inside a function puts more jumps in an integrand than quadrature can find. */
 static bool has_staircase(const wk_function_of *g) {
-    for (size_t i = 0; g->y && i + g->whole < g->value.count; i++) {
+    for (size_t i = 0; i + g->whole < g->value.count; i++) {
         const wk_op op = g->value.steps[i].op;
         if ((op >= WK_OP_FLOOR && op <= WK_OP_ROUND) || op == WK_OP_MOD) return true;
     }
@@ -346,12 +355,13 @@ const wk_rv *wk_rv_function(wk_arena *arena, const wk_function_of *g) {
                           .resolution = (x ? x->resolution : 0) + (y ? y->resolution : 0),
                           .cost = y ? (y->kind == WK_RV_POINTS ? y->point_count : 1000) * (y->cost + each) : each,
                           .draw_cost = 1 + (x ? x->draw_cost : 0) + (y ? y->draw_cost : 0)};
-    if (!x || x->kind != WK_RV_CONTINUOUS || f->variable.cost > WK_AFFORDABLE || !g->slope.count || has_staircase(g) ||
-        (y && (y->kind == WK_RV_MIXED || y->kind == WK_RV_UNKNOWN)))
+    if (!x || x->kind != WK_RV_CONTINUOUS || f->variable.cost > WK_AFFORDABLE || !g->slope.count ||
+        (y && has_staircase(g)) || (y && (y->kind == WK_RV_MIXED || y->kind == WK_RV_UNKNOWN)))
         return &f->variable;
     find_corners(f, x, images);
     f->variable.kind = undefined_in_a_tail(f, x) ? WK_RV_UNKNOWN : survey(f);
     if (f->variable.kind == WK_RV_CONTINUOUS && has_plateau(f, x)) f->variable.kind = WK_RV_MIXED;
+    if (f->variable.kind == WK_RV_MIXED && has_staircase(g)) f->variable.expect = NULL;
     f->variable.support = range_of(f);
     return &f->variable;
 }
