@@ -1,3 +1,4 @@
+#define NDEBUG /* its library asserts, and ours must never abort */
 // The fewest digits that give a double back, by Dragonbox, laid out as %g would. Needs no C++ runtime.
 #include "base/text.h"
 
