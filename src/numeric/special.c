@@ -70,8 +70,31 @@ double wk_lchoose(double n, double k) {
     return -log1p(n) - wk_lbeta(n - k + 1, k + 1);
 }
 
-double wk_digamma(double x) { return TRUSTED(digamma(x)); }
-double wk_trigamma(double x) { return TRUSTED(trigamma(x)); }
+/* These two are in the inner loop of every gamma fit: shift up to 10 and use the asymptotic series. */
+double wk_digamma(double x) {
+    if (!(x > 1e-100 && x < 1e100)) return TRUSTED(digamma(x));
+    double shifted = 0;
+    while (x < 10) shifted += 1 / x++;
+    const double r = 1 / (x * x);
+    const double series =
+        1. / 12 -
+        r * (1. / 120 - r * (1. / 252 - r * (1. / 240 - r * (1. / 132 - r * (691. / 32760 - r * (1. / 12))))));
+    return log(x) - 0.5 / x - r * series - shifted;
+}
+
+double wk_trigamma(double x) {
+    if (!(x > 1e-100 && x < 1e100)) return TRUSTED(trigamma(x));
+    double shifted = 0;
+    while (x < 10) {
+        shifted += 1 / (x * x);
+        x++;
+    }
+    const double r = 1 / (x * x);
+    const double series =
+        1. / 6 - r * (1. / 30 - r * (1. / 42 - r * (1. / 30 - r * (5. / 66 - r * (691. / 2730 - r * (7. / 6))))));
+    return shifted + r / 2 + (1 + r * series) / x;
+}
+
 double wk_psigamma(double x, int order) { return TRUSTED(psigamma(x, order)); }
 
 double wk_log1pmx(double x) {

@@ -63,9 +63,11 @@ static void further_tails_have_eleven_digits(void **state) {
     check_table("tests/dist/tails.csv", 1e-11, 30);
 }
 
-static void polygamma_takes_negative_arguments(void **state) {
+static void polygamma_matches_closed_forms(void **state) {
     (void)state;
     assert_close("16 - 14 zeta(3)", wk_psigamma(-0.5, 2), 16 - 14 * 1.2020569031595943, 1e-13);
+    assert_close("-gamma", wk_digamma(1), -0.57721566490153286, 3e-15);
+    assert_close("pi^2 / 2", wk_trigamma(0.5), M_PI * M_PI / 2, 1e-15);
     assert_close("pi^2 / 2 + 4", wk_trigamma(-0.5), M_PI * M_PI / 2 + 4, 1e-14);
 }
 
@@ -73,7 +75,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reference_tails_have_twelve_digits),
         cmocka_unit_test(further_tails_have_eleven_digits),
-        cmocka_unit_test(polygamma_takes_negative_arguments),
+        cmocka_unit_test(polygamma_matches_closed_forms),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -181,14 +181,13 @@ typedef struct expectation {
     wk_weighted *h;
     void *user;
     double y, log_weight;
-    double sign; /* of the only part of h that counts; 0: all of it */
+    double baseline; /* added to h, and taken off again */
 } expectation;
 
 static double expect_at(double x, double log_weight, void *user) {
     const expectation *e = user;
     const double value = along_x(x, &(slice){&e->f->g, e->y}), both = log_weight + e->log_weight;
-    const double term = isfinite(value) || both > -745 ? e->h(value, both, e->user) : 0;
-    return term * e->sign < 0 ? 0 : term;
+    return isfinite(value) || both > -745 ? e->h(value, both, e->user) : 0;
 }
 
 static double expect_given(double y, double log_weight, void *user) {
@@ -201,19 +200,23 @@ static double expect_given(double y, double log_weight, void *user) {
     return wk_rv_integrate(x, expect_at, &e, e.f->corners, e.f->corner_count);
 }
 
-static double expect_over_both(expectation e) {
-    const wk_rv *y = e.f->g.y;
-    if (y->point_count || y->expect) return wk_rv_expect(y, expect_given, &e);
-    return wk_rv_integrate(y, expect_given, &e, (double[]){0}, 1);
+static double expect_over_baseline(double y, double log_weight, void *user) {
+    return expect_given(y, log_weight, user) + ((const expectation *)user)->baseline * exp(log_weight);
 }
 
 static double function_expect(const wk_rv *v, wk_weighted *h, void *user) {
-    if (!FUNCTION->g.y) return expect_given(0, 0, &(expectation){FUNCTION, h, user, .sign = 0});
-    const double whole = expect_over_both((expectation){FUNCTION, h, user, .sign = 0});
-    if (!isnan(whole)) return whole;
-    /* Taken together, the two signs may cancel in each inner integral, and leave the outer one nothing but noise. */
-    return expect_over_both((expectation){FUNCTION, h, user, .sign = 1}) +
-           expect_over_both((expectation){FUNCTION, h, user, .sign = -1});
+    expectation e = {FUNCTION, h, user, .baseline = 0};
+    const wk_rv *y = FUNCTION->g.y;
+    if (!y) return expect_given(0, 0, &e);
+    /* By symmetry each inner integral may cancel to noise. A typical |h| gives the outer one a scale to judge that by.
+     */
+    double sizes[15];
+    wk_random random = wk_random_stream(0, 0);
+    for (size_t i = 0; i < WK_COUNT(sizes); i++) sizes[i] = fabs(h(function_draw(v, &random), 0, user));
+    const double typical = wk_dist_summarize(sizes, WK_COUNT(sizes)).quartiles[1];
+    e.baseline = isfinite(typical) ? typical : 0;
+    if (y->point_count || y->expect) return wk_rv_expect(y, expect_over_baseline, &e) - e.baseline;
+    return wk_rv_integrate(y, expect_over_baseline, &e, (double[]){0}, 1) - e.baseline;
 }
 
 /* The least of g over X, or with `held` of -1 the greatest, as a function of y. */
