@@ -87,8 +87,7 @@ static double share_of(const extent *range, double value) {
 }
 
 /* Lists the first point in each square of a grid. Returns MOST_POINTS + 1 when there are too many. */
-static size_t thin_on_grid(const wk_plot *plot, source from, size_t count, size_t side, size_t *kept) {
-    const extent across = extent_of(from.x, count, plot->x.log), up = extent_of(from.y, count, plot->y.log);
+static size_t thin_on_grid(source from, size_t count, extent across, extent up, size_t side, size_t *kept) {
     uint8_t taken[FINEST_GRID * FINEST_GRID / 8] = {0};
     size_t found = 0;
     for (size_t i = 0; i < count; i++) {
@@ -106,8 +105,9 @@ static size_t thin_on_grid(const wk_plot *plot, source from, size_t count, size_
 wk_series *wk_plot_points(wk_plot *plot, const char *label, const double *x, const double *y, size_t count) {
     const source from = {.x = x, .y = y};
     if (!plot || count <= MOST_POINTS) return add_series(plot, WK_MARK_POINTS, label, from, NULL, count);
+    const extent across = extent_of(x, count, plot->x.log), up = extent_of(y, count, plot->y.log);
     size_t kept[MOST_POINTS], found;
-    for (size_t side = FINEST_GRID; (found = thin_on_grid(plot, from, count, side, kept)) > MOST_POINTS;)
+    for (size_t side = FINEST_GRID; (found = thin_on_grid(from, count, across, up, side, kept)) > MOST_POINTS;)
         side = side * 3 / 4;
     return add_series(plot, WK_MARK_POINTS, label, from, kept, found);
 }

@@ -5,8 +5,8 @@
  *     wk_plot_horizontal(plot, "Size", alpha);
  *
  * Everything is copied. As with a report, adding never fails, and does nothing to a NULL plot; check for NULL before
- * setting a field. Series are drawn in order, and those with a label are in the legend. A point that is not finite is
- * left out, and breaks a line. Long series are thinned as they are added, so set an axis's `log` first. */
+ * setting a field. Series are drawn in order, lines last, and those with a label are in the legend. A point that is not
+ * finite is left out, and breaks a line. Long series are thinned as they are added, so set an axis's `log` first. */
 #ifndef WK_BASE_PLOT_H
 #define WK_BASE_PLOT_H
 

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MOST_INTERVALS = 40, MOST_PROFILES = 6, MOST_KNOTS = 41, FEWEST_KNOTS = 7, BETWEEN_KNOTS = 5 };
+enum { MOST_INTERVALS = 40, MOST_PROFILES = 6, MOST_KNOTS = 41, FEWEST_KNOTS = 5, VERTICES = 201 };
 
 static bool is_intercept(const wilks_fit *fit, size_t j) {
     return fit->terms && fit->coefficients.count > 1 && !strcmp(fit->coefficients.names[j], "(Intercept)");
@@ -56,7 +56,8 @@ static wilks_status plot_profile(wk_plotting *p, size_t j, double from, double t
     const wilks_fit *fit = p->fit;
     const wk_quantity quantity = wk_quantity_of(&p->arena, fit, j);
     if (p->arena.failed) return wk_out_of_memory(p->error);
-    const size_t knots = (double)fit->frame->used * fit->coefficients.count > 2e5 ? FEWEST_KNOTS : MOST_KNOTS;
+    const size_t knots =
+        (double)fit->frame->used * fit->coefficients.count > 2e5 && fit->std_errors[j] > 0 ? FEWEST_KNOTS : MOST_KNOTS;
     if (knots == MOST_KNOTS && fit->std_errors[j] > 0) { /* a small sample's profile may be far wider on one side */
         double low, high;
         const double width = to - from, wider_level = 1 - (1 - p->level) / 5;
@@ -72,11 +73,11 @@ static wilks_status plot_profile(wk_plotting *p, size_t j, double from, double t
     WK_TRY(wk_profile_curve(p->ctx, fit, &quantity, at, knots, root, p->error));
     for (size_t k = 0; k < knots; k++) root[k] = copysign(sqrt(root[k] < 0 ? 0 : root[k]), at[k] - estimate);
 
-    double x[MOST_KNOTS * BETWEEN_KNOTS], profile[WK_COUNT(x)], quadratic[WK_COUNT(x)];
-    const size_t count = (knots - 1) * BETWEEN_KNOTS + 1;
+    double x[VERTICES], profile[VERTICES], quadratic[VERTICES];
+    const size_t between = (VERTICES - 1) / (knots - 1), count = (knots - 1) * between + 1;
     for (size_t i = 0; i < count; i++) {
-        const size_t k = i / BETWEEN_KNOTS;
-        const double share = (double)(i % BETWEEN_KNOTS) / BETWEEN_KNOTS;
+        const size_t k = i / between;
+        const double share = (double)(i % between) / between;
         x[i] = share ? at[k] + share * (at[k + 1] - at[k]) : at[k];
         profile[i] = -pow(share ? root[k] + share * (root[k + 1] - root[k]) : root[k], 2) / 2;
         quadratic[i] = -pow((x[i] - estimate) / fit->std_errors[j], 2) / 2;

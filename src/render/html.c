@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-enum { MOST_ROWS = 2000 }; /* of a table, so that a page of predictions stays small */
+/* So that a page of predictions, or of many groups, stays small. */
+enum { MOST_ROWS = 2000, BYTES_FOR_PLOTS = 700000 };
 
 /* Scoped to .wilks, and neutral in colour, so that a fragment suits a light or a dark notebook. */
 static const char scoped_style[] =
@@ -83,20 +84,28 @@ static void add_notes(wk_page *page, wilks_texts notes) {
 static void add_good_verdict(wk_page *page, const wilks_report *report) {
     const char *status = wilks_report_text(report, "status");
     if (status && !strcmp(status, "ok") && wk_report_find(report, "coefficients"))
-        add_element(page, "p", "verdict", "The fit converged: the estimates exist, and none lies on a boundary.");
+        add_element(page, "p", "verdict", "The estimates exist, and the fit converged to them.");
 }
 
 static void add_plots(wk_page *page, const wilks_report *report) {
     add_good_verdict(page, report);
-    size_t drawn = 0;
+    size_t drawn = 0, omitted = 0;
     for (const wk_item *item = report->first; item; item = item->next) {
         if (!item->plot) continue;
+        if (page->plotted > BYTES_FOR_PLOTS) {
+            omitted++;
+            continue;
+        }
+        const size_t before = page->out.length;
         wk_buffer_text(&page->out, drawn++ ? "<figure>" : "\n<div class=\"plots\"><figure>");
         wk_draw_plot(page, item->plot, 0, 0);
         if (item->plot->caption) add_element(page, "figcaption", NULL, item->plot->caption);
         wk_buffer_text(&page->out, "</figure>\n");
+        page->plotted += page->out.length - before;
     }
     if (drawn) wk_buffer_text(&page->out, "</div>\n");
+    if (omitted)
+        add_element(page, "p", "note", "Some plots are left out to keep the page small; --plots draws them all.");
 }
 
 static void add_command(wk_page *page, const char *command) {

@@ -12,6 +12,7 @@ typedef struct wk_page {
     wk_buffer out;
     wk_arena arena;
     wilks_render_options options;
+    size_t plotted; /* the bytes of `out` that are plots */
 } wk_page;
 
 /* A table as people see it: every cell is text, without control characters, and none is NULL. */

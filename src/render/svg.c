@@ -196,11 +196,13 @@ static void draw_series(const canvas *c) {
                      "<svg x=\"%g\" y=\"%g\" width=\"%g\" height=\"%g\" viewBox=\"%g %g %g %g\" overflow=\"hidden\">"
                      "<g fill=\"none\" stroke-linejoin=\"round\">\n",
                      x, y, width, height, x, y, width, height);
-    for (const wk_series *series = c->plot->first; series; series = series->next) {
-        start_path(c, series);
-        tracers[series->mark](c, series);
-        end_path(c);
-    }
+    for (int on_top = 0; on_top < 2; on_top++) /* so that no crowd of points hides a curve */
+        for (const wk_series *series = c->plot->first; series; series = series->next) {
+            if (on_top != (series->mark == WK_MARK_LINE || series->mark == WK_MARK_STEPS)) continue;
+            start_path(c, series);
+            tracers[series->mark](c, series);
+            end_path(c);
+        }
     wk_buffer_text(c->out, "</g>");
     size_t verticals = 0;
     for (const wk_series *series = c->plot->first; series; series = series->next)
