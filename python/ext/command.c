@@ -13,8 +13,7 @@ static PyObject *describe_option(const wilks_option_group *group, const wilks_op
 static PyObject *options(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *name;
     if (!PyArg_ParseTuple(args, "s", &name)) return NULL;
-    const wilks_command *command = wilks_command_find(name);
-    if (!command) return PyList_New(0); /* PENDING */
+    const wilks_command *command = command_named(name);
     PyObject *list = command ? PyList_New(0) : NULL;
     if (!list) return NULL;
     for (const wilks_option_group *group = command->groups; group->options; group++)

@@ -94,8 +94,10 @@ class Source:
 
     def __call__(self, wanted: list[str] | None) -> Layout:
         data, self._data = self._data, None
-        if isinstance(data, Mapping) or _is(data, "pandas", "DataFrame"):
+        if type(data) is dict or isinstance(data, Mapping):
             return self._from_columns(data, wanted)
+        if _is(data, "pandas", "DataFrame"):
+            return self._from_columns(_from_pandas(data, chooser(wanted)), wanted)
         if getattr(getattr(data, "dtype", None), "names", None):
             return self._from_columns({name: data[name] for name in data.dtype.names}, wanted)
         if is_sample(data):  # it takes the model's first name, which is the response's
@@ -125,8 +127,6 @@ class Source:
             name = str(key)
             if not is_wanted(name) or (values := data[key]) is None:
                 columns.append((name, None, None, None, None))
-            elif name in chosen:
-                raise DataError(f'two columns are named "{name}"; rename one')
             else:
                 chosen[name] = values
         chosen.update(self._extra)
@@ -247,6 +247,22 @@ def _from_objects(array: Any, masked: Any) -> tuple[Any, Any]:
         values[~missing] = present
         return values, missing
     return "values of type " + " and ".join(sorted(kind.__name__ for kind in types)), None
+
+
+def _from_pandas(frame: Any, is_wanted: Callable[[str], bool]) -> dict[str, Any]:
+    """The columns by name, with None for those not wanted."""
+    import numpy as np
+
+    names = [str(key) for key in frame.columns.tolist()]
+    # Making a Series costs more than a small fit, and a short column is copied anyway.
+    bare = getattr(frame, "_get_column_array", None) if len(frame) <= _COPIED_ROWS else None
+    columns: dict[str, Any] = dict.fromkeys(names)
+    for i in [i for i, name in enumerate(names) if is_wanted(name)] or range(len(names[:1])):
+        if columns[names[i]] is not None:
+            raise DataError(f'two columns are named "{names[i]}"; rename one')
+        values = bare(i) if bare else None
+        columns[names[i]] = values if type(values) is np.ndarray else frame.iloc[:, i]
+    return columns
 
 
 def _from_polars(frame: Any, is_wanted: Callable[[str], bool]) -> tuple[Any, list[str]]:
