@@ -17,7 +17,8 @@ for (run in 1:200) {
   answer <- suppressMessages(timed())
   seconds <- as.numeric(Sys.time() - start, units = "secs")
   best <- min(best, seconds)
-  spent <- spent + seconds
+  # The first two runs load code and compile it, so only a slow one counts against the budget.
+  if (run > 2 || seconds > 2 * job$budget) spent <- spent + seconds
   if (spent > job$budget * (if (run == 1) 10 else 1)) break
 }
 cat(jsonlite::toJSON(list(seconds = best, answer = as.numeric(answer)), auto_unbox = TRUE, digits = NA, na = "null"))

@@ -35,7 +35,7 @@ set(avx2_flags -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
 set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
 foreach(isa ${instruction_sets})
   wilks_add_objects(wilks_${isa} ${kernels})
-  target_compile_options(wilks_${isa} PRIVATE ${${isa}_flags} $<$<C_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+  target_compile_options(wilks_${isa} PRIVATE ${${isa}_flags} )
   target_compile_definitions(wilks_${isa} PRIVATE WK_ISA=${isa})
 endforeach()
 

@@ -126,11 +126,13 @@ def r_peers(bench: Bench, shape: Shape, frame: pd.DataFrame) -> dict[str, Conten
             "coef(m)[names(coef(m)) != '(Intercept)'][1]",
         )
     }
-    if sum(shape.levels) > 100:
+    if not (bench.all_peers or shape.levels or (shape.family in ("gaussian", "negative_binomial") and shape.numbers < 100)):
+        peers = {}
+    if sum(shape.levels) > 100 or (shape.numbers > 100 and not bench.all_peers):
         return peers
-    matrix = prepare + f"d <- na.omit(d); X <- model.matrix({whole}, d); y <- d$y; w <- {weights}"
+    matrix = prepare + f"library(fastglm); d <- na.omit(d); X <- model.matrix({whole}, d); y <- d$y; w <- {weights}"
     if shape.family != "negative_binomial":
-        fit = f"fastglm::fastglmPure(X, y, {family}, method = 2{', weights = w' if 'w' in frame else ''})"
+        fit = f"fastglmPure(X, y, {family}, method = 2{', weights = w' if 'w' in frame else ''})"
         peers["fastglm"] = bench.r(columns, matrix, f"{fit}$coefficients[2]")
     if bench.all_peers:
         fit = f"glm({whole}, {family}, d, {weights})"

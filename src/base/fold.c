@@ -40,7 +40,10 @@ void wk_fold_merge(const wk_fold *fold, void *into, const void *next) {
     }
     double *restrict sum = into;
     const double *restrict term = next;
-    for (size_t i = 0; i < fold->partial_size / sizeof *sum; i++) sum[i] += term[i];
+    const size_t count = fold->partial_size / sizeof *sum;
+    size_t i = 0;
+    for (; i + 2 <= count; i += 2) sum[i] += term[i], sum[i + 1] += term[i + 1]; /* pairs become vectors */
+    if (i < count) sum[i] += term[i];
 }
 
 static wilks_status fill(const folding *self, size_t run, void *scratch, wilks_error *error) {

@@ -5,8 +5,7 @@
 static wk_sums_layout lay_out_sums(wk_arena *arena, const wk_design *design, size_t width) {
     const size_t cells = design->flat_count - design->dense_count;
     wk_sums_layout sums = {.score_size = cells + width, .record_size = (width + 4) / 4 * 4};
-    sums.gram = sums.score_size;
-    sums.records = (sums.gram + width * width + 7) / 8 * 8;
+    sums.records = ((width + 1) * width + 7) / 8 * 8;
     sums.squares = sums.records + cells * sums.record_size;
     sums.size = sums.squares + cells;
     sums.tables = wk_new(arena, size_t, design->slot_count);
@@ -54,8 +53,7 @@ wk_basis wk_basis_new(wk_arena *arena, const wk_design *design, const bool *alia
 size_t wk_basis_product_at(const wk_basis *basis, wk_design_column a, wk_design_column b) {
     const wk_design *design = basis->design;
     const wk_sums_layout *sums = &basis->sums;
-    if (a.slot == SIZE_MAX && b.slot == SIZE_MAX)
-        return sums->gram + wk_max(a.flat, b.flat) * basis->width + wk_min(a.flat, b.flat);
+    if (a.slot == SIZE_MAX && b.slot == SIZE_MAX) return wk_max(a.flat, b.flat) * basis->width + wk_min(a.flat, b.flat);
     if (a.slot == SIZE_MAX || (b.slot != SIZE_MAX && a.slot < b.slot)) return wk_basis_product_at(basis, b, a);
 
     const wk_product *slot = &design->slots[a.slot];
@@ -73,21 +71,34 @@ void wk_basis_spread(const wk_basis *basis, const double *theta, double *flat) {
     for (size_t k = 0; k < basis->size; k++) flat[score_at(basis->design, basis->places[k])] = theta[k];
 }
 
+/* Within one slot, the products with a column outside it are evenly spaced in the sums. */
+static void collect_row(const wk_basis *basis, const double *sums, wk_design_column place, double *row) {
+    for (size_t j = basis->diagonal; j < basis->size;) {
+        const wk_design_column first = basis->places[j];
+        const size_t at = wk_basis_product_at(basis, place, first);
+        if (first.slot == SIZE_MAX || first.slot == place.slot) {
+            *row++ = at == SIZE_MAX ? 0 : sums[at], j++;
+            continue;
+        }
+        const size_t step = wk_basis_product_at(basis, place, (wk_design_column){first.slot, first.flat + 1}) - at;
+        for (; j < basis->size && basis->places[j].slot == first.slot; j++)
+            *row++ = sums[at + step * (basis->places[j].flat - first.flat)];
+    }
+}
+
 void wk_basis_collect(const wk_basis *basis, const double *sums, double *score, wk_matrix *information) {
     const wk_design *design = basis->design;
-    const size_t m = basis->diagonal;
     for (size_t i = 0; i < basis->size; i++) {
         const wk_design_column place = basis->places[i];
-        const bool in_record = information && place.slot != SIZE_MAX;
-        score[i] = sums[in_record ? basis->sums.records + (place.flat - design->dense_count) * basis->sums.record_size
-                                  : score_at(design, place)];
-        if (!information) continue;
-        if (i < m) information->lead[i] = sums[wk_basis_product_at(basis, place, place)];
-        double *row = information->rect + i * (information->size - m);
-        for (size_t j = m; j < basis->size; j++) {
-            const size_t at = wk_basis_product_at(basis, place, basis->places[j]);
-            row[j - m] = at == SIZE_MAX ? 0 : sums[at];
+        if (!information) {
+            score[i] = sums[score_at(design, place)];
+            continue;
         }
+        score[i] = sums[place.slot == SIZE_MAX
+                            ? basis->width * basis->width + place.flat
+                            : basis->sums.records + (place.flat - design->dense_count) * basis->sums.record_size];
+        if (i < basis->diagonal) information->lead[i] = sums[wk_basis_product_at(basis, place, place)];
+        collect_row(basis, sums, place, information->rect + i * (information->size - basis->diagonal));
     }
 }
 

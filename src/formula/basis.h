@@ -14,11 +14,11 @@ typedef struct wk_replacement {
     const wk_dd *weights; /* flat: the replacement is the design times these */
 } wk_replacement;
 
-/* Where a pass keeps X'u and X'WX, counted in numbers from the start of its sums. X'u is first, laid out flat with the
- * replacements after the cells; a pass that wants no more needs only `score_size`. */
+/* Where a pass keeps its sums. X'u alone takes `score_size` numbers, laid out flat with the replacements after the
+ * cells. With X'WX it takes `size`: first the dense columns' products, in the lower triangle of a square, and their
+ * X'u. */
 typedef struct wk_sums_layout {
     size_t score_size, size;
-    size_t gram;    /* dense by dense, in the lower triangle of a square */
     size_t records; /* for each cell: its entry of X'u, then its products with the dense columns */
     size_t record_size;
     size_t squares; /* for each cell, unless its product with the intercept is the same thing */

@@ -5,7 +5,7 @@
 #include "formula/basis.h"
 
 /* Columns are a little further apart than they are long, so that they fall in different cache sets. */
-enum { WK_BLOCK = 128, WK_BLOCK_STRIDE = WK_BLOCK + 8 };
+enum { WK_BLOCK = 256, WK_BLOCK_STRIDE = WK_BLOCK + 8 };
 
 /* Arrays of doubles have room for WK_BLOCK rows, and kernels run over them in whole vectors. */
 typedef struct wk_block {

@@ -126,46 +126,36 @@ static void load(wk_block *block, const wk_rows *rows, size_t first) {
     if (precise) precise->replace(block);
 }
 
-/* Asks for a column's next block while this one is being worked on. */
-WK_INLINE void prefetch(const wk_block *block, size_t d) {
-    const double *next = d < block->basis->width ? block->upcoming[d] : NULL;
-    if (!next) return;
-    WK_UNROLLED for (size_t i = 0; i < WK_BLOCK; i += 8) __builtin_prefetch(next + i, 0, 2);
-}
-
-static void add_dense_scores(const wk_block *block, const double *u, bool prefetching, double *sums) {
+static void add_dense_scores(const wk_block *block, const double *u, double *sums) {
     const size_t width = block->basis->width;
     for (size_t d = 0; d < width; d += TILE_ROWS) {
         const wk_vectors columns = {block->dense + d * WK_BLOCK_STRIDE, wk_min(TILE_ROWS, width - d), WK_BLOCK_STRIDE};
         double scores[TILE_ROWS] = {0};
-        tile(padded(block->count), 1, columns, u, 0, 1, scores, 1);
-        for (size_t k = 0; k < columns.count; k++) {
-            sums[wk_basis_flat_index(block->basis->design, d + k)] += scores[k];
-            if (prefetching) prefetch(block, d + k);
-        }
+        tile(padded(block->count), 1, columns, u, 0, 1, NULL, scores, 1);
+        for (size_t k = 0; k < columns.count; k++) sums[wk_basis_flat_index(block->basis->design, d + k)] += scores[k];
     }
 }
 
-/* The ragged tile comes first, where its row of the triangle is shortest. */
-static void add_gram(const wk_block *block, const double *w, double *gram) {
+/* X'u rides along as a last row. The ragged tile comes first, where its row of the triangle is shortest. */
+static void add_gram(const wk_block *block, const double *u, const double *w, double *gram) {
     const size_t width = block->basis->width, length = padded(block->count);
     size_t fetched = 0;
-    for (size_t d = 0, rows = (width - 1) % TILE_ROWS + 1; d < width; d += rows, rows = TILE_ROWS) {
-        for (size_t k = 0; k < rows; k++) {
+    for (size_t d = 0, rows = width % TILE_ROWS + 1; d <= width; d += rows, rows = TILE_ROWS) {
+        const size_t end = wk_min(width, d + rows);
+        if (end < d + rows) memcpy(block->work + (rows - 1) * WK_BLOCK_STRIDE, u, length * sizeof *u);
+        for (size_t k = 0; d + k < end; k++) {
             const double *x = block->dense + (d + k) * WK_BLOCK_STRIDE;
             double *weighted = block->work + k * WK_BLOCK_STRIDE;
             WK_UNROLLED for (size_t i = 0; i < length; i += WK_LANES)
                 vec_store(weighted + i, vec_load(x + i) * vec_load(w + i));
         }
-        for (size_t j = 0; j < d + rows; j += TILE_COLUMNS) {
-            prefetch(block, fetched++);
-            tile_row(
-                length, 1, (wk_vectors){block->work, rows, WK_BLOCK_STRIDE},
-                (wk_vectors){block->dense + j * WK_BLOCK_STRIDE, wk_min(TILE_COLUMNS, d + rows - j), WK_BLOCK_STRIDE},
-                gram + d * width + j, width);
+        for (size_t j = 0; j < end; j += TILE_COLUMNS) {
+            const double *upcoming = fetched < width ? block->upcoming[fetched++] : NULL;
+            tile_row(length, 1, (wk_vectors){block->work, rows, WK_BLOCK_STRIDE},
+                     (wk_vectors){block->dense + j * WK_BLOCK_STRIDE, wk_min(TILE_COLUMNS, end - j), WK_BLOCK_STRIDE},
+                     upcoming, gram + d * width + j, width);
         }
     }
-    while (fetched < width) prefetch(block, fetched++);
 }
 
 WK_INLINE void scatter(size_t count, const int32_t *cells, const double *x, const double *y, double *sums) {
@@ -225,13 +215,13 @@ static void add_tables(const wk_block *block, size_t s, const double *weighted, 
 static void accumulate(const wk_block *block, const double *u, const double *w, double *sums) {
     const wk_design *design = block->basis->design;
     const wk_sums_layout *layout = &block->basis->sums;
-    add_dense_scores(block, u, !w, sums);
     if (!w) {
+        add_dense_scores(block, u, sums);
         for (size_t s = 0; s < design->slot_count; s++)
             scatter(block->count, block->cells[s], u, block->values[s], sums + design->slots[s].flat);
         return;
     }
-    add_gram(block, w, sums + layout->gram);
+    add_gram(block, u, w, sums);
     if (design->slot_count) transpose(block, u, w);
     for (size_t s = 0; s < design->slot_count; s++) {
         const size_t first_cell = design->slots[s].flat - design->dense_count;

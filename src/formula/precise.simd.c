@@ -119,7 +119,7 @@ static void accumulate(const wk_block *block, const double *w, wk_dd *sums) {
             store(hi, lo, i,
                   times(load(block->dense, block->dense_residues, d * WK_BLOCK_STRIDE + i),
                         (vdd){.hi = vec_load(w + i)}));
-        wk_dd *row = sums + basis->sums.gram + d * basis->width;
+        wk_dd *row = sums + d * basis->width;
         for (size_t j = 0; j <= d; j++)
             row[j] = dd_add(row[j], dot(length, hi, lo, block->dense + j * WK_BLOCK_STRIDE,
                                         block->dense_residues + j * WK_BLOCK_STRIDE));

@@ -165,8 +165,8 @@ void wk_cholesky_solve(const wk_cholesky *factor, double *x) {
         const double *row = factor->lower + i * q, *cross = factor->cross + i * m;
         const double solved = x[m + i] = factor->dropped[m + i] ? 0 : x[m + i] / row[i];
         if (solved == 0) continue;
-        for (size_t j = 0; j < i; j++) x[m + j] -= row[j] * solved;
-        for (size_t j = 0; j < m; j++) x[j] -= cross[j] * solved;
+        kernels_of(factor)->add(i, -solved, row, x + m);
+        kernels_of(factor)->add(m, -solved, cross, x);
     }
     for (size_t i = 0; i < factor->size; i++) x[i] = factor->dropped[i] ? 0 : x[i] * factor->scale[i];
 }

@@ -1,4 +1,4 @@
-/* The two products that linear algebra here is built from. */
+/* The products that linear algebra here is built from. */
 #ifndef WK_NUMERIC_LINEAR_H
 #define WK_NUMERIC_LINEAR_H
 
@@ -12,6 +12,8 @@ typedef struct wk_vectors {
 
 struct wk_linear_kernels {
     double (*dot)(size_t length, const double *x, const double *y);
+
+    void (*add)(size_t length, double factor, const double *x, double *to);
 
     /* Adds factor * a_i . b_j to out[i * stride + j]. With `lower`, only j <= i is sure to be done, and entries just
      * above the diagonal may be touched. */

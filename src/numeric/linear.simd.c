@@ -14,6 +14,10 @@ static double dot(size_t length, const double *x, const double *y) {
     return sum;
 }
 
+static void add(size_t length, double factor, const double *restrict x, double *restrict to) {
+    for (size_t k = 0; k < length; k++) to[k] += factor * x[k];
+}
+
 enum { SPAN = 256, PANEL = 120 }; /* a tile's rows of `a` stay in the first cache, a panel of `b` in the second */
 
 static void products(size_t length, double factor, wk_vectors a, wk_vectors b, bool lower, double *out, size_t stride) {
@@ -23,9 +27,9 @@ static void products(size_t length, double factor, wk_vectors a, wk_vectors b, b
                 const size_t rows = wk_min(TILE_ROWS, a.count - i);
                 const size_t end = wk_min(wk_min(b.count, panel + PANEL), lower ? i + rows : SIZE_MAX);
                 tile_row(wk_min(SPAN, length - k), factor, (wk_vectors){a.first + i * a.stride + k, rows, a.stride},
-                         (wk_vectors){b.first + panel * b.stride + k, end - panel, b.stride}, out + i * stride + panel,
-                         stride);
+                         (wk_vectors){b.first + panel * b.stride + k, end - panel, b.stride}, NULL,
+                         out + i * stride + panel, stride);
             }
 }
 
-const struct wk_linear_kernels WK_KERNELS_HERE(wk_linear_kernels) = {dot, products};
+const struct wk_linear_kernels WK_KERNELS_HERE(wk_linear_kernels) = {dot, add, products};

@@ -29,10 +29,10 @@ void wk_matrix_add(wk_matrix *a, size_t i, size_t j, double value) {
 
 void wk_matrix_multiply(const wk_matrix *a, const double *x, double *out) {
     const size_t m = a->diagonal, q = a->size - m;
-    for (size_t i = 0; i < a->size; i++) out[i] = wk_dot(q, a->rect + i * q, x + m);
+    for (size_t i = m; i < a->size; i++) out[i] = wk_dot(q, a->rect + i * q, x + m);
     for (size_t i = 0; i < m; i++) {
-        out[i] += a->lead[i] * x[i];
-        for (size_t j = 0; j < q; j++) out[m + j] += a->rect[i * q + j] * x[i];
+        out[i] = a->lead[i] * x[i] + wk_dot(q, a->rect + i * q, x + m);
+        wk_linear_kernels_baseline.add(q, x[i], a->rect + i * q, out + m);
     }
 }
 

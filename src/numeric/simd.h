@@ -9,12 +9,14 @@
 #include <sleef.h>
 #include <string.h>
 
-#if defined __AVX512F__
+#ifdef __SSE2__
 #include <immintrin.h>
+#endif
+
+#if defined __AVX512F__
 #define WK_LANES 8
 #define WK_SLEEF(name, accuracy) Sleef_##name##d8_##accuracy##avx512f
 #elif defined __AVX2__
-#include <immintrin.h>
 #define WK_LANES 4
 #define WK_SLEEF(name, accuracy) Sleef_##name##d4_##accuracy##avx2
 #else
@@ -64,7 +66,13 @@ WK_INLINE vec vec_fma(vec a, vec b, vec c) {
 }
 
 WK_INLINE vec vec_select(vmask when, vec then, vec otherwise) {
+#if WK_LANES == 4
+    return _mm256_blendv_pd(otherwise, then, (vec)when);
+#elif WK_LANES == 2 && defined __SSE2__ /* GCC 12 can crash on the portable form here */
+    return _mm_or_pd(_mm_and_pd((vec)when, then), _mm_andnot_pd((vec)when, otherwise));
+#else
     return (vec)((when & (vmask)then) | (~when & (vmask)otherwise));
+#endif
 }
 
 WK_INLINE bool vec_any(vmask mask) {

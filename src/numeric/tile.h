@@ -20,14 +20,16 @@ WK_INLINE void sum_four(vec a, vec b, vec c, vec d, double *out) {
 #endif
 }
 
-/* `columns` is a constant where this is inlined. A short tile repeats its last row and discards the result. */
+/* `columns` is a constant where this is inlined. A short tile repeats its last row and discards the result.
+ * `upcoming`, unless NULL, is `length` numbers to fetch from memory meanwhile. */
 WK_INLINE void tile(size_t length, double factor, wk_vectors a, const double *b, size_t b_stride, const size_t columns,
-                    double *out, size_t stride) {
+                    const double *upcoming, double *out, size_t stride) {
     const double *row[TILE_ROWS];
     WK_UNROLLED for (size_t i = 0; i < TILE_ROWS; i++) row[i] = a.first + wk_min(i, a.count - 1) * a.stride;
     vec sum[TILE_ROWS][TILE_COLUMNS] = {{{0}}};
     size_t k = 0;
     for (; k + WK_LANES <= length; k += WK_LANES) {
+        if (upcoming) __builtin_prefetch(upcoming + k, 0, 2);
         vec y[TILE_COLUMNS];
         WK_UNROLLED for (size_t j = 0; j < columns; j++) y[j] = vec_load(b + j * b_stride + k);
         WK_UNROLLED for (size_t i = 0; i < TILE_ROWS; i++) {
@@ -46,15 +48,16 @@ WK_INLINE void tile(size_t length, double factor, wk_vectors a, const double *b,
 }
 
 /* Adds factor * a_i . b_j to out[i * stride + j], for at most TILE_ROWS of `a` and all of `b`. */
-WK_INLINE void tile_row(size_t length, double factor, wk_vectors a, wk_vectors b, double *out, size_t stride) {
+WK_INLINE void tile_row(size_t length, double factor, wk_vectors a, wk_vectors b, const double *upcoming, double *out,
+                        size_t stride) {
     size_t j = 0;
     for (; j + TILE_COLUMNS <= b.count; j += TILE_COLUMNS)
-        tile(length, factor, a, b.first + j * b.stride, b.stride, TILE_COLUMNS, out + j, stride);
+        tile(length, factor, a, b.first + j * b.stride, b.stride, TILE_COLUMNS, upcoming, out + j, stride);
     if (j + 2 <= b.count) {
-        tile(length, factor, a, b.first + j * b.stride, b.stride, 2, out + j, stride);
+        tile(length, factor, a, b.first + j * b.stride, b.stride, 2, upcoming, out + j, stride);
         j += 2;
     }
-    if (j < b.count) tile(length, factor, a, b.first + j * b.stride, b.stride, 1, out + j, stride);
+    if (j < b.count) tile(length, factor, a, b.first + j * b.stride, b.stride, 1, upcoming, out + j, stride);
 }
 
 #endif

@@ -21,7 +21,7 @@ typedef struct newton {
     unsigned stepping; /* the information that steps use */
     unsigned holds;    /* the information in best->at, or 0 */
     double *trial_theta, *normal;
-    wk_evaluation trial;
+    wk_evaluation trial; /* shares its information with best->at */
 
     bool regular;            /* the last step was whole and undamped, and met no bound or wall */
     double factored_at;      /* the decrement where the information in use was computed */
@@ -123,6 +123,7 @@ static wilks_status search_line(newton *self, bool *moved, wilks_error *error) {
             *moved = true;
             return self->stepper.arena->failed ? wk_out_of_memory(error) : WILKS_OK;
         }
+        if (information) self->holds = 0;
         information = self->stepping;
         if (!isfinite(self->trial.value) && lik->methods->wall && isnan(wall.fraction))
             WK_TRY(lik->methods->wall(self->ctx, lik, best->theta, best->step, &wall, error));
@@ -227,7 +228,7 @@ wilks_status wk_newton_maximize(const wilks_context *ctx, const wk_likelihood *l
                    .best = out,
                    .trial_theta = wk_new(&arena, double, lik->size),
                    .normal = wk_new(&arena, double, lik->size),
-                   .trial = wk_evaluation_new(&arena, lik),
+                   .trial = {.score = wk_new(&arena, double, lik->size), .information = out->at.information},
                    .previous = INFINITY};
     wk_newton_options *opt = &self.opt;
     if (!opt->max_iterations) opt->max_iterations = 200;

@@ -23,6 +23,8 @@ typedef struct wk_newton_options {
 
     const wk_evaluation *first; /* the score and the steps' information at the start, if the caller has them */
 
+    const wk_cholesky *first_factor; /* of that information, or NULL */
+
     /* Sees the start and each iterate. Returning false stops there, not converged. */
     bool (*observe)(void *user, const double *theta, const wk_evaluation *at);
     void *user;

@@ -7,6 +7,8 @@
 
 static const double DEPENDENT = 1e-14; /* a pivot that rounding alone could leave */
 
+enum { COSTLY = 400, MOST_REFINEMENTS = 12 }; /* dense columns; conjugate-gradient steps */
+
 wk_stepper wk_stepper_new(wk_arena *arena, const wk_likelihood *lik, const wk_newton_options *options) {
     wk_stepper stepper = {.arena = arena,
                           .lik = lik,
@@ -14,6 +16,10 @@ wk_stepper wk_stepper_new(wk_arena *arena, const wk_likelihood *lik, const wk_ne
                           .fixed = wk_new(arena, bool, lik->size),
                           .factor = wk_cholesky_new(arena, lik->size, lik->diagonal),
                           .residual = wk_new(arena, double, lik->size)};
+    if (lik->size - lik->diagonal >= COSTLY) {
+        stepper.work = wk_new(arena, double, 3 * lik->size);
+        stepper.earlier = options->first_factor;
+    }
     for (size_t k = 0; k < options->constraint_count; k++)
         wk_stepper_add_normal(&stepper, options->constraints + k * lik->size);
     return stepper;
@@ -149,9 +155,36 @@ static wilks_status take_step(const wilks_context *ctx, wk_stepper *self, wk_opt
     return WILKS_OK;
 }
 
+/* Conjugate gradients, preconditioned by the earlier factor. Returns whether they reached the step. */
+static bool refine(wk_stepper *self, wk_optimum *at) {
+    const size_t p = self->lik->size;
+    double *residual = self->residual, *solved = self->work, *direction = solved + p, *product = direction + p;
+    memcpy(residual, at->at.score, p * sizeof(double));
+    memset(at->step, 0, p * sizeof(double));
+    double first = 0, previous = 0;
+    for (int round = 0; round < MOST_REFINEMENTS; round++) {
+        memcpy(solved, residual, p * sizeof(double));
+        wk_cholesky_solve(self->earlier, solved);
+        const double size = wk_dot(p, residual, solved);
+        if (!round) first = size;
+        if (size <= 1e-8 * first) {
+            at->decrement = wk_dot(p, at->step, at->at.score);
+            return true;
+        }
+        for (size_t j = 0; j < p; j++) direction[j] = round ? solved[j] + size / previous * direction[j] : solved[j];
+        wk_matrix_multiply(&at->at.information, direction, product);
+        const double length = size / wk_dot(p, direction, product);
+        if (!(length > 0 && length < 100)) return false; /* the curvature has changed too much to trust `size` */
+        for (size_t j = 0; j < p; j++) at->step[j] += length * direction[j], residual[j] -= length * product[j];
+        previous = size;
+    }
+    return false;
+}
+
 wilks_status wk_stepper_reuse(const wilks_context *ctx, wk_stepper *stepper, wk_optimum *at, wilks_error *error) {
     size_t loose;
-    return take_step(ctx, stepper, at, &loose, error);
+    if (!stepper->refined) return take_step(ctx, stepper, at, &loose, error);
+    return refine(stepper, at) ? WILKS_OK : wk_stepper_solve(ctx, stepper, 0, at, error);
 }
 
 wilks_status wk_stepper_solve(const wilks_context *ctx, wk_stepper *stepper, double negligible, wk_optimum *at,
@@ -165,6 +198,8 @@ wilks_status wk_stepper_solve(const wilks_context *ctx, wk_stepper *stepper, dou
             !(held && held[j]) && !stepper->normal_count && points_out(lik, at->theta, j, at->at.score[j]);
         stepper->any_fixed |= stepper->fixed[j] = at->at_bound[j] || (held && held[j]);
     }
+    const bool unrestricted = !stepper->any_fixed && !stepper->normal_count && !lik->lower && !lik->upper;
+    if ((stepper->refined = unrestricted && stepper->earlier && refine(stepper, at))) return WILKS_OK;
     for (bool changed = true, released = false; changed;) {
         size_t loose = SIZE_MAX;
         WK_TRY(factor_definite(ctx, stepper, negligible, at, error));
@@ -179,6 +214,8 @@ wilks_status wk_stepper_solve(const wilks_context *ctx, wk_stepper *stepper, dou
         memmove(stepper->normals + loose * p, stepper->normals + stepper->normal_count * p, p * sizeof(double));
         changed = released = true;
     }
+    const bool whole = stepper->factor.rank == p && stepper->ridge == 0;
+    stepper->earlier = stepper->work && unrestricted && whole ? &stepper->factor : NULL;
     at->wall_count = stepper->normal_count - stepper->options->constraint_count;
     return WILKS_OK;
 }

@@ -20,6 +20,11 @@ typedef struct wk_stepper {
     double ridge; /* that made the information positive definite */
     bool saddle;  /* the information had a negative direction */
     double *residual;
+
+    /* Of an earlier information matrix, when factoring costs much more than refining a step from that; else NULL. */
+    const wk_cholesky *earlier;
+    bool refined; /* the last step came that way */
+    double *work;
 } wk_stepper;
 
 /* Check the arena for failure. */

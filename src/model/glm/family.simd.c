@@ -15,13 +15,13 @@ WK_INLINE vec zero_where(vmask when, vec otherwise) { return vec_select(when, (v
 WK_INLINE vec poisson_half_deviance(vec y, vec mean) {
     if (!vec_any(y > 0)) return mean;
     const vec ratio = y / mean;
-    return zero_where(y == 0, y * vec_log(ratio) + vec_fma(-ratio, mean, y)) - (y - mean);
+    return zero_where(y == 0, y * quick_log(ratio) + vec_fma(-ratio, mean, y)) - (y - mean);
 }
 
 /* Of a proportion, less the log-likelihood of the saturated model. */
 WK_INLINE vec saturated_binomial(vec y) {
     const vmask inside = (y > 0) & (y < 1);
-    return vec_any(inside) ? zero_where(~inside, y * vec_log(y) + (1 - y) * log_one_plus(-y)) : (vec){0};
+    return vec_any(inside) ? zero_where(~inside, y * quick_log(y) + (1 - y) * quick_log1p(-y)) : (vec){0};
 }
 
 WK_INLINE assessed gaussian(vec y, const linked *at) {
@@ -56,7 +56,7 @@ WK_INLINE assessed power_law(vec y, const linked *at, double power, vec scaled, 
 
 WK_INLINE assessed gamma_law(vec y, const linked *at) {
     const vec scaled = 1 / at->mean, ratio = y * scaled;
-    return power_law(y, at, 2, scaled, (ratio - 1) - vec_log(ratio));
+    return power_law(y, at, 2, scaled, (ratio - 1) - quick_log(ratio));
 }
 
 WK_INLINE assessed inverse_gaussian(vec y, const linked *at) {
@@ -65,8 +65,8 @@ WK_INLINE assessed inverse_gaussian(vec y, const linked *at) {
 }
 
 WK_INLINE assessed tweedie(vec y, const linked *at, double p) {
-    const vec scaled = vec_exp(vec_min(vec_of(700), (1 - p) * at->log_mean));
-    const vec own = vec_any(y > 0) ? vec_exp((2 - p) * vec_log(y)) * (1 / ((1 - p) * (2 - p))) : (vec){0};
+    const vec scaled = quick_exp(vec_min(vec_of(700), (1 - p) * at->log_mean));
+    const vec own = vec_any(y > 0) ? quick_exp((2 - p) * quick_log(y)) * (1 / ((1 - p) * (2 - p))) : (vec){0};
     const vec fitted = at->mean * scaled * (1 / (2 - p));
     assessed row = power_law(y, at, p, scaled, own - y * scaled * (1 / (1 - p)) + fitted);
     row.magnitude += 4 * (vec_abs(own) + vec_abs(fitted));
@@ -77,7 +77,8 @@ WK_INLINE assessed negative_binomial(vec y, const linked *at, double alpha, bool
     const vec mean = at->mean, a = at->rise, z = alpha * mean, share = 1 / (1 + z), size = vec_of(1 / alpha);
     const vec gap = (y - mean) * share, lift = alpha * gap;
     /* As two Poisson deviances, of y and of the size, about their shares of y + size; neither cancels. */
-    const vec size_part = size * (lift - vec_select(lift > -0.5, log_one_plus(lift), vec_log((1 + alpha * y) * share)));
+    const vec size_part =
+        size * (lift - vec_select(lift > -0.5, quick_log1p(lift), quick_log((1 + alpha * y) * share)));
     const vec half_deviance = poisson_half_deviance(y, mean * share * (1 + alpha * y)) + size_part;
     assessed row = {.half_deviance = vec_select(mean < 0, vec_of(NAN), half_deviance),
                     .score = gap * a,
@@ -85,7 +86,7 @@ WK_INLINE assessed negative_binomial(vec y, const linked *at, double alpha, bool
                     .observed = share * a * (y * (a + a * z * share - at->bend) + mean * (at->bend - a * z * share)),
                     .magnitude = vec_abs(gap)};
     if (!detailed) return row;
-    const vec excess = size * (log_one_plus(z) - z * share);
+    const vec excess = size * (quick_log1p(z) - z * share);
     row.extra = row.score * z * share;
     row.by_shape = excess - y * z * share;
     row.by_shape_2 = z * share * share * (mean - y) - excess;
@@ -142,7 +143,7 @@ static bool sweep_logistic(wk_family_rows *rows, wk_family_sums *sums) {
     vec odds[VECTORS], product = vec_of(1), margins = {0}, pearson = {0};
     vmask fractional = {0};
     for (size_t i = 0; i < rows->count; i += WK_LANES)
-        odds[i / WK_LANES] = WK_SLEEF(exp, u10)(-vec_abs(vec_load(rows->predictor + i)));
+        odds[i / WK_LANES] = quick_exp(-vec_abs(vec_load(rows->predictor + i)));
     for (size_t i = 0; i < rows->count; i += WK_LANES) {
         const vec eta = vec_load(rows->predictor + i), y = vec_load(rows->response + i), e = odds[i / WK_LANES];
         const vec sign = 2 * y - 1, body = 1 / (1 + e), tail = e * body;
@@ -155,7 +156,7 @@ static bool sweep_logistic(wk_family_rows *rows, wk_family_sums *sums) {
         vec_store(rows->information + i, body * tail);
     }
     if (vec_any(fractional)) return false;
-    sums->half_deviance += vec_sum(vec_log(product) + margins);
+    sums->half_deviance += vec_sum(quick_log(product) + margins);
     sums->pearson += vec_sum(pearson);
     sums->magnitude += (double)rows->count;
     return true;

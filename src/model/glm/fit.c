@@ -60,28 +60,6 @@ static void describe_spans(wilks_fit *fit) {
     fit->spans = spans;
 }
 
-/* The terms that diverge are those that the limiting model cannot estimate. */
-static wilks_status name_diverging(wilks_fit *fit, wilks_error *error) {
-    const wk_coefficients *map = &fit->coefficients;
-    const double *direction = ((const wk_glm_model *)fit->model)->direction;
-    bool *diverging = wk_new(&fit->arena, bool, map->count);
-    double *limits = wk_new(&fit->arena, double, map->count), longest = 0;
-    if (fit->arena.failed) return wk_out_of_memory(error);
-    for (size_t k = 0; k < fit->likelihood->size; k++) longest = fmax(longest, fabs(direction[k]));
-    for (size_t j = 0; longest > 0 && j < map->count; j++) {
-        double slope = 0, noise = 0;
-        for (size_t k = map->starts[j]; k < map->starts[j + 1]; k++) {
-            slope += map->multipliers[k] * direction[map->parameters[k]];
-            noise += 1e-10 * fabs(map->multipliers[k]) * longest;
-        }
-        const bool moves = fabs(slope) > noise;
-        diverging[j] = !wk_fit_aliased(fit, j) && (fit->has_errors ? isnan(fit->std_errors[j]) : moves);
-        if (diverging[j]) fit->estimates[j] = limits[j] = moves ? copysign(INFINITY, slope) : NAN;
-    }
-    fit->diverging = diverging, fit->limits = limits;
-    return WILKS_OK;
-}
-
 static void describe_coefficients(wilks_fit *fit) {
     const wk_glm_model *model = fit->model;
     double *origin;
@@ -110,7 +88,7 @@ static wilks_status conclude(const wilks_context *ctx, wilks_fit *fit, wilks_err
     }
     WK_TRY(reassess(ctx, fit, error));
     WK_TRY(wk_fit_conclude(ctx, fit, error));
-    if (fit->optimum.outcome == WILKS_OUTCOME_NO_MLE) WK_TRY(name_diverging(fit, error));
+    if (fit->optimum.outcome == WILKS_OUTCOME_NO_MLE) WK_TRY(wk_glm_name_diverging(ctx, fit, error));
     /* The design has full rank, so the information can only have collapsed on the way to infinity. */
     if (fit->optimum.outcome == WILKS_OUTCOME_OK && fit->information.rank < lik->size) {
         fit->optimum.outcome = WILKS_OUTCOME_NOT_CONVERGED;

@@ -74,18 +74,7 @@ static wilks_status begin(const wilks_context *ctx, wilks_fit *fit, double inter
     }
 }
 
-static wilks_status check_conditioning(const wilks_context *ctx, const wilks_fit *fit, bool *fragile,
-                                       wilks_error *error) {
-    const wk_matrix *information = &fit->optimum.at.information;
-    wk_arena arena = {0};
-    wk_cholesky factor = wk_cholesky_new(&arena, information->size, information->diagonal);
-    const wilks_status status =
-        arena.failed ? wk_out_of_memory(error) : wk_glm_is_fragile(ctx, information, 1e-6, &factor, fragile, error);
-    wk_arena_free(&arena);
-    return status;
-}
-
-wilks_status wk_fit_iteratively(const wilks_context *ctx, wilks_fit *fit, wilks_error *error) {
+static wilks_status run(const wilks_context *ctx, wilks_fit *fit, wk_cholesky *factor, wilks_error *error) {
     wk_glm_model *model = fit->model;
     wk_glm *glm = &model->glm;
     model->estimates_theta = glm->law.variance == WK_NEGATIVE_BINOMIAL && glm->law.alpha == 0;
@@ -96,7 +85,7 @@ wilks_status wk_fit_iteratively(const wilks_context *ctx, wilks_fit *fit, wilks_
     bool fragile;
     WK_TRY(fit_null(ctx, model, &intercept, error));
     WK_TRY(begin(ctx, fit, intercept, error));
-    WK_TRY(check_conditioning(ctx, fit, &fragile, error));
+    WK_TRY(wk_glm_is_fragile(ctx, &fit->optimum.at.information, 1e-6, factor, &fragile, error));
     if (fragile) {
         WK_TRY(wk_glm_rebase(ctx, fit, 1e-4, NULL, error));
         WK_TRY(begin(ctx, fit, intercept, error));
@@ -104,9 +93,19 @@ wilks_status wk_fit_iteratively(const wilks_context *ctx, wilks_fit *fit, wilks_
     fit->likelihood = &glm->lik;
     if (!(model->direction = wk_new(&fit->arena, double, glm->lik.size))) return wk_out_of_memory(error);
     if (fit->options.firth) return wk_fit_firth(ctx, fit, error);
-    if (!model->estimates_theta)
-        return wk_glm_maximize(ctx, glm, &fit->optimum.at, fit->options.max_iterations, &fit->optimum, model->direction,
-                               error);
+    const wk_newton_options options = {.max_iterations = fit->options.max_iterations,
+                                       .first = &fit->optimum.at,
+                                       .first_factor = fragile ? NULL : factor};
+    if (!model->estimates_theta) return wk_glm_maximize(ctx, glm, options, &fit->optimum, model->direction, error);
     WK_TRY(wk_fit_negative_binomial(ctx, fit, error));
     return fit_null(ctx, model, &intercept, error);
+}
+
+wilks_status wk_fit_iteratively(const wilks_context *ctx, wilks_fit *fit, wilks_error *error) {
+    const wk_likelihood *lik = &((const wk_glm_model *)fit->model)->glm.lik;
+    wk_arena arena = {0};
+    wk_cholesky factor = wk_cholesky_new(&arena, lik->size, lik->diagonal);
+    const wilks_status status = arena.failed ? wk_out_of_memory(error) : run(ctx, fit, &factor, error);
+    wk_arena_free(&arena);
+    return status;
 }

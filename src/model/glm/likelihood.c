@@ -140,8 +140,9 @@ wk_glm wk_glm_new(const wk_regression *data, wk_basis basis, wk_law_of_rows law,
                               .flags = law.flags | (is_concave(&law) ? WK_CONCAVE : 0),
                               .information_cost = row_cost(&glm, true) / row_cost(&glm, false)};
     if (law.link->id == law.family->canonical_link) glm.lik.flags |= WK_CANONICAL | WK_CONCAVE;
-    /* With many coefficients, factoring the information costs as much as gathering it. */
-    const double rest = (double)(basis.size - basis.diagonal), factoring = rest * rest * (double)basis.size / 50;
+    /* With many coefficients, solving with the information costs as much as gathering it. */
+    const double rest = (double)(basis.size - basis.diagonal),
+                 factoring = fmin(rest / 50, 8) * rest * (double)basis.size;
     glm.lik.information_cost += factoring / ((double)(data->frame->used + 1) * row_cost(&glm, false));
     return glm;
 }

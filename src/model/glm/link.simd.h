@@ -3,7 +3,7 @@
 #define WK_MODEL_GLM_LINK_SIMD_H
 
 #include "model/glm/family.h"
-#include "numeric/simd.h"
+#include "numeric/elementary.h"
 #include "numeric/special.h"
 
 enum { VECTORS = WK_BLOCK / WK_LANES };
@@ -16,15 +16,9 @@ typedef struct linked {
     vec rise, fall;         /* the derivatives of log(mean) and of -log(1 - mean) */
 } linked;
 
-/* log(1 + x) for x above -1, from the quicker logarithm and what rounding took from 1 + x. */
-WK_INLINE vec log_one_plus(vec x) {
-    const vec sum = 1 + x;
-    return vec_log(sum) + (x - (sum - 1)) / sum;
-}
-
 /* For a symmetric law, from its smaller tail and its density over that tail. */
 WK_INLINE linked from_tail(vec eta, vec tail, vec log_tail, vec hazard, vec bend) {
-    const vec log_body = log_one_plus(-tail), body_hazard = hazard * tail / (1 - tail);
+    const vec log_body = quick_log1p(-tail), body_hazard = hazard * tail / (1 - tail);
     const vmask low = eta < 0;
     return (linked){.bend = bend,
                     .log_mean = vec_select(low, log_tail, log_body),
@@ -34,29 +28,26 @@ WK_INLINE linked from_tail(vec eta, vec tail, vec log_tail, vec hazard, vec bend
 }
 
 WK_INLINE linked probit_link(vec eta) {
-    const vec x = vec_abs(eta), log_density = -0.5 * x * x - WK_LOG_SQRT_2PI, tail = 0.5 * vec_erfc(x * M_SQRT1_2);
-    vec hazard = vec_exp(log_density) / tail;
-    if (vec_any(x > 30)) /* the tail is about to underflow: Laplace's continued fraction */
-        hazard = vec_select(x > 30, x + 1 / (x + 2 / (x + 3 / (x + 4 / (x + 5 / (x + 6 / x))))), hazard);
-    return from_tail(eta, tail, log_density - vec_log(hazard), hazard, -eta);
+    const vec x = vec_abs(eta), log_density = -0.5 * x * x - WK_LOG_SQRT_2PI, ratio = normal_tail_ratio(x);
+    return from_tail(eta, quick_exp(log_density) * ratio, log_density + quick_log(ratio), 1 / ratio, -eta);
 }
 
 WK_INLINE linked logit_link(vec eta) {
-    const vec odds = vec_exp(-vec_abs(eta)), body = 1 / (1 + odds), spread = body - odds * body;
-    return from_tail(eta, odds * body, -vec_abs(eta) - log_one_plus(odds), body, vec_select(eta < 0, spread, -spread));
+    const vec odds = quick_exp(-vec_abs(eta)), body = 1 / (1 + odds), spread = body - odds * body;
+    return from_tail(eta, odds * body, -vec_abs(eta) - quick_log1p(odds), body, vec_select(eta < 0, spread, -spread));
 }
 
 WK_INLINE linked cauchit_link(vec eta) {
     const vec angle = vec_atan2(vec_of(1), vec_abs(eta)), kernel = 1 / (1 + eta * eta);
-    return from_tail(eta, angle * M_1_PI, vec_log(angle * M_1_PI), kernel / angle, -2 * eta * kernel);
+    return from_tail(eta, angle * M_1_PI, quick_log(angle * M_1_PI), kernel / angle, -2 * eta * kernel);
 }
 
 WK_INLINE linked cloglog_link(vec eta) {
-    const vec hazard = vec_exp(vec_min(vec_of(300), eta)); /* its square stays finite */
-    const vec rest = vec_exp(-hazard), mean = -vec_expm1(-hazard);
+    const vec hazard = quick_exp(vec_min(vec_of(300), eta)); /* its square stays finite */
+    const vec rest = quick_exp(-hazard), mean = -quick_expm1(-hazard);
     const vmask tiny = eta < -40;
     return (linked){.bend = 1 - hazard,
-                    .log_mean = vec_select(tiny, eta, vec_log(mean)),
+                    .log_mean = vec_select(tiny, eta, quick_log(mean)),
                     .log_rest = -hazard,
                     .rise = vec_select(tiny, vec_of(1), hazard * rest / mean),
                     .fall = hazard};
@@ -71,7 +62,7 @@ WK_INLINE void invert_link(wk_link_id link, vec eta, linked *at) {
     vec mean;
     switch (link) {
     case WK_IDENTITY: set_mean(at, eta, one, (vec){0}, 1 / eta); break;
-    case WK_LOG_LINK: mean = vec_exp(eta), set_mean(at, mean, mean, one, one), at->log_mean = eta; break;
+    case WK_LOG_LINK: mean = quick_exp(eta), set_mean(at, mean, mean, one, one), at->log_mean = eta; break;
     case WK_INVERSE: mean = 1 / eta, set_mean(at, mean, -mean * mean, -2 * mean, -mean); break;
     case WK_SQRT: set_mean(at, vec_select(eta < 0, vec_of(NAN), eta * eta), 2 * eta, 1 / eta, 2 / eta); break;
     case WK_INVERSE_SQUARE:
@@ -87,13 +78,13 @@ WK_INLINE void invert_link(wk_link_id link, vec eta, linked *at) {
 /* Adds what the family needs and the link did not give. */
 WK_INLINE void complete(wk_link_id link, wk_variance variance, vec eta, linked *at) {
     if (link >= WK_LOGIT) {
-        if (variance != WK_BINOMIAL) at->mean = vec_exp(at->log_mean), at->slope = at->mean * at->rise;
+        if (variance != WK_BINOMIAL) at->mean = quick_exp(at->log_mean), at->slope = at->mean * at->rise;
         return;
     }
-    if (link != WK_LOG_LINK && (variance == WK_BINOMIAL || variance == WK_TWEEDIE)) at->log_mean = vec_log(at->mean);
+    if (link != WK_LOG_LINK && (variance == WK_BINOMIAL || variance == WK_TWEEDIE)) at->log_mean = quick_log(at->mean);
     if (variance != WK_BINOMIAL) return;
-    const vec rest = link == WK_LOG_LINK ? -vec_expm1(eta) : 1 - at->mean;
-    at->log_rest = vec_log(rest), at->fall = at->slope / rest;
+    const vec rest = link == WK_LOG_LINK ? -quick_expm1(eta) : 1 - at->mean;
+    at->log_rest = quick_log(rest), at->fall = at->slope / rest;
 }
 
 #endif

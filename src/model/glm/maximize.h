@@ -13,9 +13,9 @@ wilks_status wk_glm_feasible_start(const wilks_context *ctx, const wk_glm *glm, 
 wilks_status wk_glm_sample_start(const wilks_context *ctx, const wk_glm *glm, double *theta, wilks_error *error);
 
 /* Runs from out->theta, and leaves the expected information. When no maximum exists, `direction` is one along which
- * the likelihood rises for ever, theta is far along it, and the evaluation is that of the limit. `first` may be NULL.
+ * the likelihood rises for ever, theta is far along it, and the evaluation is that of the limit.
  */
-wilks_status wk_glm_maximize(const wilks_context *ctx, const wk_glm *glm, const wk_evaluation *first,
-                             size_t max_iterations, wk_optimum *out, double *direction, wilks_error *error);
+wilks_status wk_glm_maximize(const wilks_context *ctx, const wk_glm *glm, wk_newton_options options, wk_optimum *out,
+                             double *direction, wilks_error *error);
 
 #endif

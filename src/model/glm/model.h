@@ -46,6 +46,9 @@ wilks_status wk_negative_binomial_saturated(const wilks_context *ctx, const wk_g
 /* From the start in fit->optimum.theta. */
 wilks_status wk_fit_firth(const wilks_context *ctx, wilks_fit *fit, wilks_error *error);
 
+/* After wk_fit_conclude() on a fit with no maximum: sets its diverging terms and their limits. */
+wilks_status wk_glm_name_diverging(const wilks_context *ctx, wilks_fit *fit, wilks_error *error);
+
 void wk_glm_introduce(const wilks_fit *fit, wilks_report *report);
 wilks_status wk_lm_summarize(const wilks_context *ctx, const wilks_fit *fit, wilks_report *report, wilks_error *error);
 wilks_status wk_glm_summarize(const wilks_context *ctx, const wilks_fit *fit, wilks_report *report, wilks_error *error);

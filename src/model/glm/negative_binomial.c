@@ -134,8 +134,8 @@ wilks_status wk_fit_negative_binomial(const wilks_context *ctx, wilks_fit *fit, 
     wk_arena_free(&arena);
     WK_TRY(status);
     const size_t iterations = fit->optimum.iterations;
-    WK_TRY(
-        wk_glm_maximize(ctx, &model->glm, NULL, fit->options.max_iterations, &fit->optimum, model->direction, error));
+    WK_TRY(wk_glm_maximize(ctx, &model->glm, (wk_newton_options){.max_iterations = fit->options.max_iterations},
+                           &fit->optimum, model->direction, error));
     fit->optimum.iterations += iterations;
     if (isnan(model->theta_error)) fit->optimum.outcome = WILKS_OUTCOME_NOT_CONVERGED;
     if (model->glm.law.alpha > 0 || fit->optimum.outcome == WILKS_OUTCOME_NOT_CONVERGED) return WILKS_OK;

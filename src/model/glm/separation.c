@@ -202,7 +202,7 @@ static wilks_status climb(search *self, wk_arena *arena, wk_newton_options optio
         WK_TRY(allocate(self, arena, error));
         WK_TRY(confirm(self, &confirmed, error));
         alarms = confirmed ? 0 : alarms + 1;
-        options.first = NULL;
+        options.first = NULL, options.first_factor = NULL;
     }
     return WILKS_OK;
 }
@@ -212,7 +212,7 @@ static wilks_status run(search *self, wk_arena *arena, wk_newton_options options
     const wk_law_of_rows *law = &self->whole->law;
     if (law->link->id == WK_CAUCHIT && law->variance == WK_BINOMIAL) {
         /* Its tails fade so slowly that the information collapses first. The logit has the same directions. */
-        options.first = NULL;
+        options.first = NULL, options.first_factor = NULL;
         self->limit.law.link = wk_link_of(WK_LOGIT);
         memset(optimum->theta, 0, self->limit.lik.size * sizeof(double));
         WK_TRY(climb(self, arena, options, error));
@@ -223,12 +223,12 @@ static wilks_status run(search *self, wk_arena *arena, wk_newton_options options
     return self->limit.receding && optimum->outcome != WILKS_OUTCOME_NOT_CONVERGED ? recede(self, error) : WILKS_OK;
 }
 
-wilks_status wk_glm_maximize(const wilks_context *ctx, const wk_glm *glm, const wk_evaluation *first,
-                             size_t max_iterations, wk_optimum *out, double *direction, wilks_error *error) {
+wilks_status wk_glm_maximize(const wilks_context *ctx, const wk_glm *glm, wk_newton_options options, wk_optimum *out,
+                             double *direction, wilks_error *error) {
     wk_arena arena = {0};
     search self = {.ctx = ctx, .whole = glm, .limit = *glm, .optimum = out, .direction = direction};
     memset(direction, 0, glm->lik.size * sizeof *direction);
-    const wk_newton_options options = {.max_iterations = max_iterations, .finish = WK_WANT_EXPECTED, .first = first};
+    options.finish = WK_WANT_EXPECTED;
     const wilks_status status = run(&self, &arena, options, error);
     wk_arena_free(&arena);
     return status;

@@ -84,7 +84,10 @@ wilks_status wk_glm_sample_start(const wilks_context *ctx, const wk_glm *glm, do
     static const wk_likelihood_methods methods = {.evaluate = evaluate_tethered};
     const size_t thinning = wk_min(16, glm->data->frame->used / wk_max(2048, 60 * glm->lik.size));
     const bool unbounded = glm->law.link->zero_at == -INFINITY && isnan(glm->law.ceiling);
-    if (thinning < 4 || !unbounded) return WILKS_OK;
+    const double rest = (double)(glm->lik.size - glm->lik.diagonal);
+    const bool factoring_dominates = rest * rest * (double)glm->lik.size / 50 >
+                                     (double)glm->data->frame->used * wk_block_cost(&glm->basis, true) * 4;
+    if (thinning < 4 || !unbounded || factoring_dominates) return WILKS_OK;
     tethered sample = {.glm = *glm, .anchor = theta};
     sample.glm.thinning = thinning;
     sample.glm.lik.methods = &methods;
