@@ -27,24 +27,24 @@ wilks_status wk_fit_linearize_constraint(wilks_fit *fit, wilks_error *error) {
     return WILKS_OK;
 }
 
-/* Under the constraints, the terms that diverge are those that the last step still moves. */
-static wilks_status find_diverging(wilks_fit *fit, wilks_error *error) {
-    const size_t count = fit->coefficients.count, size = fit->likelihood->size;
-    bool *diverging = wk_new(&fit->arena, bool, count);
-    double *limits = wk_new(&fit->arena, double, count);
+/* Of the terms that diverge in the free fit, those of a formula still do if next to nothing is known of them. */
+static wilks_status find_diverging(const wilks_context *ctx, wilks_fit *fit, wilks_error *error) {
+    const wk_coefficients *map = &fit->coefficients;
+    bool *diverging = wk_new(&fit->arena, bool, map->count), any = false;
+    double *limits = wk_new(&fit->arena, double, map->count);
     if (fit->arena.failed) return wk_out_of_memory(error);
-    wk_coefficients change = fit->coefficients;
-    change.origin = NULL;
-    double *step = fit->optimum.step, longest = 0;
-    for (size_t k = 0; k < size; k++) longest = fmax(longest, fabs(step[k]));
-    for (size_t k = 0; k < size; k++) step[k] = fabs(step[k]) < 1e-6 * longest ? 0 : step[k];
-    for (size_t j = 0; j < count; j++) {
-        const double rate = wk_coefficient_value(&change, j, step);
-        diverging[j] = rate != 0 && wk_fit_diverges(fit->parent, j);
-        limits[j] = copysign(INFINITY, rate);
+    for (size_t j = 0; j < map->count; j++) {
+        double unit = !map->starts;
+        for (size_t k = map->starts ? map->starts[j] : 0; map->starts && k < map->starts[j + 1]; k++)
+            unit += fabs(map->multipliers[k]);
+        const bool runs = fit->terms ? !(fit->std_errors[j] < 1e3 * unit * sqrt(fit->dispersion))
+                                     : fit->optimum.outcome == WILKS_OUTCOME_NO_MLE;
+        any |= diverging[j] = runs && wk_fit_diverges(fit->parent, j);
+        limits[j] = fit->terms ? copysign(INFINITY, fit->estimates[j]) : fit->parent->estimates[j];
     }
-    fit->diverging = diverging, fit->limits = limits;
-    return WILKS_OK;
+    if (!any) return WILKS_OK;
+    fit->diverging = diverging, fit->limits = limits, fit->optimum.outcome = WILKS_OUTCOME_NO_MLE;
+    return wk_fit_conclude(ctx, fit, error);
 }
 
 static wilks_status reassess(const wilks_context *ctx, wilks_fit *fit, size_t df, wilks_error *error) {
@@ -81,7 +81,9 @@ static wilks_status impose(const wilks_context *ctx, wilks_fit *fit, const char 
         .count = restricted->count,
         .multipliers = restricted->multipliers};
     fit->diverging = NULL;
-    if (fit->optimum.outcome == WILKS_OUTCOME_NO_MLE) WK_TRY(find_diverging(fit, error));
+    /* In a formula, a search that stalls so near its supremum is one that recedes. */
+    if (fit->optimum.outcome == WILKS_OUTCOME_NOT_CONVERGED && parent->optimum.outcome == WILKS_OUTCOME_NO_MLE)
+        fit->optimum.outcome = WILKS_OUTCOME_NO_MLE;
 
     const char *information = fit->options.information;
     const bool expected = wk_fit_is_regression(fit) || (information && !strcmp(information, "expected"));
@@ -94,6 +96,7 @@ static wilks_status impose(const wilks_context *ctx, wilks_fit *fit, const char 
         fit->estimates[j] = wk_coefficient_value(&fit->coefficients, j, fit->optimum.theta);
     WK_TRY(wk_fit_linearize_constraint(fit, error));
     WK_TRY(wk_fit_conclude(ctx, fit, error));
+    if (parent->optimum.outcome == WILKS_OUTCOME_NO_MLE) WK_TRY(find_diverging(ctx, fit, error));
     for (size_t k = 0; k < fit->constraint.count; k++) {
         const wk_quantity *equation = &fit->constraint.equations[k];
         const size_t j = wk_quantity_coefficient(equation);

@@ -50,6 +50,7 @@ static wilks_status estimate_derived(wk_inquiry *inquiry, wk_quantities derived,
         if (wk_quantity_estimable(fit, quantity, gradient)) continue;
         *gradient = NAN;
         WK_TRY(wk_quantity_evaluate(fit, quantity, NULL, &out[i].value, NULL, error));
+        if (fit->optimum.outcome == WILKS_OUTCOME_NO_MLE && fit->domains && !isfinite(fit->loglik)) out[i].value = NAN;
     }
     WK_TRY(wk_covariance_of(inquiry->ctx, &inquiry->covariance, gradients, derived.count, false, variances, error));
     for (size_t i = 0; i < derived.count; i++) out[i].std_error = isfinite(out[i].value) ? sqrt(variances[i]) : NAN;

@@ -7,6 +7,7 @@
 
 #include "infer/model.h"
 #include "likelihood/coefficients.h"
+#include "solve/domain.h"
 #include "solve/newton.h"
 
 #include <math.h>
@@ -48,6 +49,9 @@ struct wilks_fit {
     const double *limits;
     const bool *irregular; /* per coefficient, or NULL: theory gives it no standard error */
     const bool *integer;   /* per coefficient, or NULL: it takes whole values only */
+
+    /* When the coefficients are theta itself and have ranges of their own; else NULL. */
+    const wk_domain *domains;
 
     const wk_model_term *terms; /* a formula's, in order; else NULL */
     size_t term_count;

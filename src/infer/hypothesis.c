@@ -129,9 +129,12 @@ static wilks_status refer_moving(testing *self, wilks_error *error) {
     const wilks_fit *fit = self->inquiry->fit;
     wk_test *test = self->test;
     size_t edges = 0;
-    for (size_t k = 0; k < self->request.equations.count; k++)
-        edges += wk_quantity_is_edge(fit, &self->request.equations.items[k]);
-    if (!edges || self->inquiry->side || self->inquiry->options.monte_carlo)
+    bool separate = test->statistics.df == self->request.equations.count;
+    for (size_t k = 0; k < self->request.equations.count; k++) {
+        const size_t own = wk_quantity_edges(fit, &self->request.equations.items[k]);
+        edges += own, separate &= own <= 1;
+    }
+    if (!edges || !separate || self->inquiry->side || self->inquiry->options.monte_carlo)
         return simulate_because(self, "the support depends on a parameter", error);
     const double df = test->statistics.df + edges;
     keep_only_lr(test);
@@ -202,6 +205,9 @@ static wilks_status refer_ratios(testing *self, wilks_error *error) {
     if (wk_fit_has(fit, WK_MOVING_SUPPORT)) return refer_moving(self, error);
     if (wk_fit_has(fit, WK_MIXTURE))
         return simulate_because(self, "the null may leave a component of the mixture unidentified", error);
+    bool vanishes;
+    WK_TRY(wk_parameter_vanishes(null, self->arena, &vanishes, error));
+    if (vanishes) return simulate_because(self, "a parameter has no effect under the null", error);
     size_t edges;
     WK_TRY(wk_count_edges(null, self->arena, &edges, error));
     if (self->inquiry->options.monte_carlo) return simulate(self, error);

@@ -8,16 +8,27 @@
 
 #include <string.h>
 
-bool wk_quantity_is_edge(const wilks_fit *fit, const wk_quantity *quantity) {
-    const size_t j = quantity->count == 1 ? quantity->operands[0].coefficient : SIZE_MAX;
-    if (!wk_fit_has(fit, WK_MOVING_SUPPORT) || (j == SIZE_MAX && fit->coefficients.count > 1)) return false;
-    const size_t which = j == SIZE_MAX ? 0 : j;
-    return fit->irregular && fit->irregular[which] && !(fit->integer && fit->integer[which]) &&
-           fit->optimum.outcome != WILKS_OUTCOME_NO_MLE;
+static bool involves(const wk_quantity *quantity, size_t j) {
+    for (size_t i = 0; i < quantity->count; i++)
+        if (quantity->operands[i].coefficient == j || quantity->operands[i].coefficient == SIZE_MAX) return true;
+    return false;
+}
+
+size_t wk_quantity_edges(const wilks_fit *fit, const wk_quantity *quantity) {
+    if (!wk_fit_has(fit, WK_MOVING_SUPPORT) || !fit->irregular || fit->optimum.outcome == WILKS_OUTCOME_NO_MLE)
+        return 0;
+    size_t edges = 0;
+    for (size_t j = 0; j < fit->coefficients.count; j++) {
+        const bool involved = involves(quantity, j);
+        if (involved && (!fit->irregular[j] || (fit->integer && fit->integer[j]))) return 0;
+        edges += involved;
+    }
+    return edges;
 }
 
 double wk_profile_cutoff(const wilks_fit *fit, const wk_quantity *quantity, double level) {
-    if (wk_quantity_is_edge(fit, quantity)) return -2 * log1p(-level);
+    const size_t edges = wk_quantity_edges(fit, quantity);
+    if (edges) return wk_chisq_quantile(level, 2.0 * edges, WK_LOWER);
     const double root =
         wk_t_quantile((1 - level) / 2, wk_fit_has(fit, WK_LEAST_SQUARES) ? fit->df_residual : INFINITY, WK_UPPER);
     return root * root;
@@ -107,7 +118,7 @@ static double first_step(const search *self) {
     if (self->error > 0) return sqrt(self->cutoff) * self->error;
     double scale = 0;
     for (size_t k = 0; k < self->fit->likelihood->size; k++)
-        scale += fabs(self->gradient[k]) * wk_parameter_scale(self->fit, k);
+        scale += fabs(self->gradient[k]) * wk_parameter_scale_at(self->fit, k, self->theta);
     if (self->fit->optimum.outcome == WILKS_OUTCOME_NO_MLE) scale = fmax(scale, 0.9 * fabs(self->centre));
     return scale > 0 && isfinite(scale) ? scale : 1;
 }
@@ -128,9 +139,10 @@ static wilks_status solve_in_bracket(search *self, wk_restricted *restricted, do
     const double goal = sqrt(self->cutoff), unit = first_step(self);
     point inside = {0}, outside = {INFINITY, INFINITY, NAN}, here = {0};
     double distance = unit, width = INFINITY, rise = INFINITY, leap = 0;
-    for (int iteration = 0; iteration < 200; iteration++) {
+    for (int iteration = 0, lost = 0; iteration < 200 && lost < 8; iteration++) {
         const point last = here;
         WK_TRY(visit(self, restricted, distance, &here, error));
+        lost += isnan(here.root);
         if (isnan(here.slope)) here.slope = (here.root - last.root) / (distance - last.distance);
         if (here.root < goal) rise = here.root - inside.root;
         if (distance == outside.distance) outside = (point){INFINITY, INFINITY, NAN};
@@ -195,10 +207,8 @@ static wilks_status find_end(search *self, double *out, wilks_error *error);
  * coefficient has come back enough for the likelihood to fall a little. */
 static wilks_status come_nearer(search *self, wilks_error *error) {
     const wilks_fit *fit = self->fit;
-    for (const wk_operand *operand = self->quantity->operands;
-         operand < self->quantity->operands + self->quantity->count; operand++) {
-        const size_t j = operand->coefficient;
-        if (j == SIZE_MAX || !wk_fit_diverges(fit, j) || !isinf(fit->estimates[j])) continue;
+    for (size_t j = 0; j < fit->coefficients.count; j++) {
+        if (!wk_fit_diverges(fit, j) || !isinf(fit->estimates[j]) || !involves(self->quantity, j)) continue;
         const wk_quantity coefficient = wk_quantity_of(&self->arena, fit, j);
         search inner = {.ctx = self->ctx,
                         .fit = fit,
@@ -244,11 +254,14 @@ static wilks_status find_end(search *self, double *out, wilks_error *error) {
     WK_TRY(wk_quantity_evaluate(fit, quantity, fit->optimum.theta, &self->centre, self->gradient, error));
     if (wk_quantity_estimable(fit, quantity, self->gradient)) {
         WK_TRY(try_estimable(self, out, error));
+        if (fit->domains && !wk_quantity_linear(quantity)) WK_TRY(come_nearer(self, error));
     } else if (fit->optimum.outcome == WILKS_OUTCOME_NO_MLE) {
         double limit;
         WK_TRY(wk_quantity_evaluate(fit, quantity, NULL, &limit, NULL, error));
         if (!wk_quantity_linear(quantity)) WK_TRY(come_nearer(self, error));
-        if ((isinf(limit) || quantity->count == 1) && self->side * (limit - self->centre) > 0) *out = limit;
+        if ((isinf(limit) || (quantity->count == 1 && quantity->operands[0].coefficient != SIZE_MAX)) &&
+            self->side * (limit - self->centre) > 0)
+            *out = limit;
     }
     if (!isnan(*out) || !isfinite(self->centre)) return WILKS_OK;
 

@@ -16,8 +16,8 @@ wilks_status wk_profile_end(const wilks_context *ctx, const wilks_fit *fit, cons
 wilks_status wk_profile_curve(const wilks_context *ctx, const wilks_fit *fit, const wk_quantity *quantity,
                               const double *values, size_t count, double *out, wilks_error *error);
 
-/* Whether the quantity is a parameter at which the support ends and the density jumps. Its likelihood ratio then has
- * two degrees of freedom, not one. */
-bool wk_quantity_is_edge(const wilks_fit *fit, const wk_quantity *quantity);
+/* How many parameters the quantity depends on, if at each of them the support ends and the density jumps; else 0. Each
+ * gives its likelihood ratio up to two degrees of freedom, and exactly two when it is the only one. */
+size_t wk_quantity_edges(const wilks_fit *fit, const wk_quantity *quantity);
 
 #endif

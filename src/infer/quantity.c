@@ -52,7 +52,7 @@ static wilks_status law_slope(const wilks_fit *fit, const wk_operand *operand, d
                               wilks_error *error) {
     static const double offsets[] = {-2, 2, -1, 1};
     const double here = theta[k];
-    double step = 0.004 * wk_parameter_scale(fit, k), values[WK_COUNT(offsets)];
+    double step = 0.004 * wk_parameter_scale_at(fit, k, theta), values[WK_COUNT(offsets)];
     *out = NAN;
     for (int attempt = 0; attempt < 4 && !isfinite(*out); attempt++) {
         for (size_t i = 0; i < WK_COUNT(offsets); i++) {

@@ -58,4 +58,13 @@ bool wk_quantity_estimable(const wilks_fit *fit, const wk_quantity *quantity, co
 /* Roughly the standard error that parameter k would have if the others were known. Always positive and finite. */
 double wk_parameter_scale(const wilks_fit *fit, size_t k);
 
+/* Whether parameter k runs to infinity by itself, so that its scale at any point is a share of its size there. */
+static inline bool wk_parameter_runs(const wilks_fit *fit, size_t k) {
+    return fit->domains && wk_fit_diverges(fit, k) && isinf(fit->limits[k]);
+}
+
+static inline double wk_parameter_scale_at(const wilks_fit *fit, size_t k, const double *theta) {
+    return wk_parameter_runs(fit, k) && theta[k] != 0 ? fabs(theta[k]) : wk_parameter_scale(fit, k);
+}
+
 #endif

@@ -62,6 +62,12 @@ static const char *interval_label(wilks_report *report, const wk_inquiry *inquir
                            wk_numeral_of(100 * inquiry->options.level, 10).text);
 }
 
+/* The Wald test holds only inside a parameter's range. */
+static bool can_be_zero(const wilks_fit *fit, const wk_estimate *estimate) {
+    const size_t j = estimate->coefficient;
+    return j == SIZE_MAX || !fit->domains || (fit->domains[j].lower < 0 && fit->domains[j].upper > 0);
+}
+
 static void add_estimates(const wk_inquiry *inquiry, const char *key, const char *label, const wk_estimate *items,
                           size_t count) {
     wilks_report *report = inquiry->report;
@@ -96,7 +102,7 @@ static void add_estimates(const wk_inquiry *inquiry, const char *key, const char
                            {item->value},
                            {item->std_error},
                            {z},
-                           {2 * wk_t_cdf(fabs(z), df, WK_UPPER)},
+                           {can_be_zero(inquiry->fit, item) ? 2 * wk_t_cdf(fabs(z), df, WK_UPPER) : NAN},
                            {item->low},
                            {item->high},
                            {item->lr},

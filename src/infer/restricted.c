@@ -3,6 +3,7 @@
 #include "infer/restricted.h"
 
 #include "likelihood/penalty.h"
+#include "solve/search.h"
 
 #include <string.h>
 
@@ -47,6 +48,7 @@ wilks_status wk_restricted_new(const wilks_context *ctx, const wilks_fit *fit, w
                             .system = wk_echelon_new(arena, count, size),
                             .multipliers = wk_new(arena, double, count),
                             .linear = true,
+                            .scale = scale,
                             .surface = {linearize, self, count, scale},
                             .trial = wk_optimum_new(arena, lik),
                             .gram = wk_matrix_new(arena, count, 0),
@@ -63,9 +65,9 @@ wilks_status wk_restricted_new(const wilks_context *ctx, const wilks_fit *fit, w
     if (!self->linear && size > LARGEST_CURVED)
         return wk_fail(error, WILKS_ERR_LIMIT, "a non-linear equation can be imposed on at most %d parameters",
                        LARGEST_CURVED);
-    if (!self->linear) {
+    if (!self->linear || fit->domains) {
         self->restriction = wk_restriction_new(arena, lik, &self->surface);
-        self->trial.at.information = wk_matrix_new(arena, size, 0);
+        if (lik->diagonal) self->trial.at.information = wk_matrix_new(arena, size, 0);
     }
     return arena->failed ? wk_out_of_memory(error) : WILKS_OK;
 }
@@ -80,7 +82,9 @@ static wilks_status reduce(wk_restricted *self, const double *theta, bool *reduc
     const wk_likelihood *lik = self->fit->likelihood;
     for (size_t j = 0; j < lik->size; j++) {
         const bool on_bound = (lik->lower && theta[j] <= lik->lower[j]) || (lik->upper && theta[j] >= lik->upper[j]);
-        self->preference[j] = self->surface.scale[j] * (on_bound ? 1e-12 : 1);
+        const bool runs = wk_parameter_runs(self->fit, j);
+        if (runs) self->scale[j] = wk_parameter_scale_at(self->fit, j, theta);
+        self->preference[j] = self->scale[j] * (on_bound || runs ? 1e-12 : 1);
     }
     WK_TRY(linearize(self, theta, &self->system, error));
     self->misfit = 0;
@@ -214,7 +218,7 @@ static size_t sort_equations(wk_restricted *self, size_t *pivots) {
         size_t entries = 0;
         for (size_t j = 0; j < size; j++) entries += row[j] != 0;
         ++*pivots;
-        if (entries == 1 || !self->linear) self->held[self->system.pivots[k]] = true;
+        if (entries == 1 || self->restriction) self->held[self->system.pivots[k]] = true;
         if (entries > 1) memcpy(self->rows + rows++ * size, row, size * sizeof *row);
     }
     return rows;
@@ -230,24 +234,64 @@ static wilks_status stay(wk_restricted *self, wilks_error *error) {
     return isfinite(trial->at.value) ? WILKS_OK : WILKS_ERR_DOMAIN;
 }
 
+static wilks_status complete(wk_restricted *self, wilks_error *error) {
+    bool solved;
+    WK_TRY(wk_restriction_complete(self->restriction, self->trial.theta, &solved, error));
+    if (solved)
+        WK_TRY(wk_evaluate(self->ctx, self->fit->likelihood, self->trial.theta, WK_WANT_SCORE, &self->trial.at, error));
+    return solved && isfinite(self->trial.at.value) ? WILKS_OK : WILKS_ERR_DOMAIN;
+}
+
 /* The pivots may turn out badly placed as the point moves, so each round chooses them afresh. */
 static wilks_status climb_surface(wk_restricted *self, wk_newton_options *options, wilks_error *error) {
     wk_optimum *trial = &self->trial;
-    options->max_iterations = 40;
-    for (int round = 0; round < 5; round++) {
+    options->max_iterations = self->fit->domains ? 12 : 40;
+    for (int round = 0; round < (self->fit->domains ? 2 : 5); round++) {
         const wk_likelihood *lik = wk_restriction_start(self->restriction, self->start, self->system.pivots);
-        bool solved;
+        bool reduced;
         size_t pivots;
         WK_TRY(wk_newton_maximize(self->ctx, lik, self->start, options, trial, error));
-        WK_TRY(wk_restriction_complete(self->restriction, trial->theta, &solved, error));
-        if (!solved) return WILKS_ERR_DOMAIN;
+        WK_TRY(complete(self, error));
         if (trial->outcome != WILKS_OUTCOME_NOT_CONVERGED) break;
         memcpy(self->start, trial->theta, lik->size * sizeof *self->start);
-        WK_TRY(reduce(self, self->start, &solved, error));
-        if (!solved) break;
+        WK_TRY(reduce(self, self->start, &reduced, error));
+        if (!reduced) break;
         sort_equations(self, &pivots);
     }
-    return wk_evaluate(self->ctx, self->fit->likelihood, trial->theta, WK_WANT_SCORE, &trial->at, error);
+    return WILKS_OK;
+}
+
+/* For kinks, and for other parameters that run to a limit. */
+static wilks_status search_surface(wk_restricted *self, wk_arena *arena, wilks_error *error) {
+    const wilks_fit *fit = self->fit;
+    const wk_likelihood *lik = wk_restriction_start(self->restriction, self->start, self->system.pivots);
+    wk_domain *domains = wk_arena_copy(arena, fit->domains, lik->size, sizeof *domains);
+    if (!domains) return wk_out_of_memory(error);
+    for (size_t j = 0; j < lik->size; j++)
+        if (self->held[j]) domains[j] = (wk_domain){self->start[j], self->start[j], true, true, false};
+    const wk_search search = {.levels = {{lik, NULL}},
+                              .level_count = 1,
+                              .scout = lik,
+                              .domains = domains,
+                              .kinked = wk_fit_has(fit, WK_NOT_SMOOTH) ? fit->irregular : NULL,
+                              .seeds = self->start,
+                              .seed_count = 1,
+                              .brisk = true,
+                              .max_iterations = 60};
+    wk_found found;
+    WK_TRY(wk_search_run(self->ctx, arena, &search, &found, error));
+    double steepest = 0;
+    for (size_t j = 0; j < lik->size; j++) {
+        if (!self->held[j])
+            steepest = fmax(steepest, fabs(found.best.at.score[j]) * wk_parameter_scale_at(fit, j, found.best.theta));
+        self->trial.theta[j] = found.best.theta[j];
+        self->trial.at_bound[j] = !self->held[j] && found.best.fates[j] == WK_FATE_ON_BOUND;
+    }
+    /* Slopes that are found by differences can keep a search from settling where there is nothing left to gain. */
+    self->trial.outcome =
+        found.best.outcome == WILKS_OUTCOME_NOT_CONVERGED && steepest < 1e-4 ? WILKS_OUTCOME_OK : found.best.outcome;
+    if (found.best.unbounded) self->trial.outcome = WILKS_OUTCOME_NOT_CONVERGED;
+    return complete(self, error);
 }
 
 /* From self->start into self->trial. Fails with WILKS_ERR_DOMAIN when the likelihood is not finite there. */
@@ -256,14 +300,26 @@ static wilks_status climb(wk_restricted *self, wilks_error *error) {
     size_t pivots;
     const size_t rows = sort_equations(self, &pivots);
     if (pivots == fit->likelihood->size) return stay(self, error);
-    const bool awkward = wk_fit_has(fit, WK_NOT_SMOOTH | WK_MOVING_SUPPORT | WK_MIXTURE);
-    if (awkward && !rows && fit->methods->maximize)
-        return fit->methods->maximize(self->ctx, fit, self->start, self->held, &self->trial, error);
+    const bool awkward =
+        wk_fit_has(fit, WK_NOT_SMOOTH | WK_MOVING_SUPPORT | WK_MIXTURE) || fit->optimum.outcome == WILKS_OUTCOME_NO_MLE;
+    const bool has_search = !rows && fit->methods->maximize;
     wk_newton_options options = {.held = self->held,
                                  .tolerance = self->thorough ? 0 : 1e-13 / fit->likelihood->observations};
-    if (!self->linear) return climb_surface(self, &options, error);
-    options.constraints = self->rows, options.constraint_count = rows;
-    return wk_newton_maximize(self->ctx, fit->likelihood, self->start, &options, &self->trial, error);
+    if (rows && self->restriction) {
+        WK_TRY(climb_surface(self, &options, error));
+    } else if (!has_search || !awkward) {
+        options.constraints = self->rows, options.constraint_count = rows;
+        WK_TRY(wk_newton_maximize(self->ctx, fit->likelihood, self->start, &options, &self->trial, error));
+    } else {
+        self->trial.outcome = WILKS_OUTCOME_NOT_CONVERGED;
+    }
+    if (self->trial.outcome != WILKS_OUTCOME_NOT_CONVERGED) return WILKS_OK;
+    if (has_search) return fit->methods->maximize(self->ctx, fit, self->start, self->held, &self->trial, error);
+    if (!fit->domains) return WILKS_OK;
+    wk_arena arena = {0};
+    const wilks_status status = search_surface(self, &arena, error);
+    wk_arena_free(&arena);
+    return status;
 }
 
 static void keep_trial(wk_restricted *self) {
@@ -278,7 +334,7 @@ static void keep_trial(wk_restricted *self) {
 static bool settled(const wk_restricted *self) {
     const wk_optimum *trial = &self->trial;
     return trial->outcome != WILKS_OUTCOME_NOT_CONVERGED ||
-           (trial->iterations && fabs(trial->decrement) < 1e-7 * self->fit->dispersion);
+           (!self->fit->domains && trial->iterations && fabs(trial->decrement) < 1e-7 * self->fit->dispersion);
 }
 
 static bool applies(const wilks_fit *fit, route way) {

@@ -35,7 +35,7 @@ typedef struct wk_restricted {
     wk_optimum trial;
     wk_matrix gram;
     wk_cholesky gram_factor;
-    double *start, *preference, *rows;
+    double *start, *scale, *preference, *rows;
     bool *held;
 } wk_restricted;
 

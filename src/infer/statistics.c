@@ -55,12 +55,17 @@ static wilks_status score(const wk_restricted *restricted, wk_arena *arena, doub
     const wilks_status expected =
         wk_evaluate(restricted->ctx, lik, null.optimum.theta, WK_WANT_SCORE | WK_WANT_EXPECTED, at, error);
     if (expected && expected != WILKS_ERR_DOMAIN) return expected;
-    if (expected || !is_finite(&at->information))
+    if (!expected && is_finite(&at->information))
+        null.irregular = NULL; /* a kink spoils only the observed */
+    else
         WK_TRY(wk_evaluate(restricted->ctx, lik, null.optimum.theta, WK_WANT_SCORE | WK_WANT_OBSERVED, at, error));
     if (!isfinite(at->value)) return WILKS_OK;
     if (null.optimum.outcome == WILKS_OUTCOME_NOT_CONVERGED) null.optimum.outcome = WILKS_OUTCOME_NO_MLE;
     wilks_status status = wk_fit_linearize_constraint(&null, error);
     if (!status) status = wk_fit_factor(restricted->ctx, &null, error);
+    for (size_t k = 0; !status && k < restricted->count; k++)
+        if (restricted->system.pivots[k] != SIZE_MAX && null.held[restricted->system.pivots[k]])
+            null.has_errors = false;
     if (!status && null.has_errors) {
         for (size_t k = 0; k < lik->size; k++) at->score[k] = null.held[k] ? 0 : at->score[k];
         wk_fit_whiten(&null, at->score);
@@ -166,5 +171,22 @@ wilks_status wk_count_edges(const wk_restricted *restricted, wk_arena *arena, si
         *out += edge;
     }
     if (!*out) *out = restricted->reach == WK_APPROACHED;
+    return WILKS_OK;
+}
+
+wilks_status wk_parameter_vanishes(const wk_restricted *restricted, wk_arena *arena, bool *out, wilks_error *error) {
+    const wilks_fit *fit = restricted->fit;
+    *out = false;
+    if (fit->terms || !fit->has_errors) return WILKS_OK;
+    wk_evaluation at = wk_evaluation_new(arena, fit->likelihood);
+    bool *fixed = wk_arena_copy(arena, fit->held, fit->likelihood->size, sizeof *fixed);
+    if (arena->failed) return wk_out_of_memory(error);
+    const unsigned want = wk_fit_has(fit, WK_LEAST_SQUARES) ? WK_WANT_EXPECTED : WK_WANT_PRODUCTS;
+    WK_TRY(wk_evaluate(restricted->ctx, fit->likelihood, restricted->optimum.theta, WK_WANT_SCORE | want, &at, error));
+    for (size_t k = 0; k < restricted->count; k++)
+        if (restricted->system.pivots[k] != SIZE_MAX) fixed[restricted->system.pivots[k]] = true;
+    for (size_t k = 0; k < fit->likelihood->size && isfinite(at.value); k++)
+        *out |= !fixed[k] &&
+                wk_matrix_get(&at.information, k, k) < 1e-10 * wk_matrix_get(&fit->optimum.at.information, k, k);
     return WILKS_OK;
 }

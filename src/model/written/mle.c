@@ -119,7 +119,7 @@ static wilks_status estimate(const wilks_context *ctx, const wk_rebuild *request
                        "the model does not say; use the observed");
     WK_TRY(
         wk_problem_prepare(ctx, &fit->arena, self->program, (wk_source){.frame = self->frame}, &self->problem, error));
-    fit->likelihood = &self->problem.whole.base;
+    fit->likelihood = &self->problem.whole.base, fit->domains = self->problem.domains;
     fit->coefficients = (wk_coefficients){.count = model->size, .names = model->parameters};
     double *start = wk_new(&fit->arena, double, model->size);
     if (!start) return wk_out_of_memory(error);
