@@ -178,17 +178,18 @@ static wilks_status ascend(searcher *self, wilks_error *error) {
     for (size_t level = 0; level < search->level_count; level++) {
         self->climber.level = search->levels[level];
         if (level) WK_TRY(promote(self, error));
-        if (self->kept.count) continue;
-        if (level && self->refusal) break;
+        const bool unsure =
+            level && search->levels[level - 1].stand_in && self->kept.summits[0].outcome != WILKS_OUTCOME_OK;
+        if (self->kept.count && !unsure) continue;
+        if (level && self->refusal && !self->kept.count) break;
         /* What suits a few rows may be impossible for others. */
-        if (level) self->scout.level = search->levels[level];
+        if (level && !self->kept.count) self->scout.level = search->levels[level];
         WK_TRY(explore(self, error));
-        if (!self->kept.count && search->level_count == 1 && search->scout != self->climber.level.likelihood &&
-            !self->refusal) {
-            self->scout.level = search->levels[0];
+        if (!self->kept.count && !self->refusal && self->scout.level.likelihood != self->climber.level.likelihood) {
+            self->scout.level = search->levels[level];
             WK_TRY(explore(self, error));
         }
-        if (!self->kept.count && level) break;
+        if (!self->kept.count && !search->levels[level].stand_in) break;
     }
     const wk_summit *best = &self->kept.summits[0];
     if (self->refusal && (!self->kept.count || (best->outcome != WILKS_OUTCOME_OK &&
@@ -205,7 +206,8 @@ wilks_status wk_search_run(const wilks_context *ctx, wk_arena *arena, const wk_s
                      .arena = arena,
                      .size = whole.likelihood->size,
                      .climber = wk_climber_new(ctx, arena, whole, search->domains),
-                     .scout = wk_climber_new(ctx, arena, (wk_search_level){search->scout, NULL}, search->domains),
+                     .scout =
+                         wk_climber_new(ctx, arena, (wk_search_level){.likelihood = search->scout}, search->domains),
                      .trial = wk_summit_new(arena, whole.likelihood),
                      .refused_value = -INFINITY};
     self.seeder = wk_seeder_new(arena, search, &self.scout);
@@ -217,7 +219,7 @@ wilks_status wk_search_run(const wilks_context *ctx, wk_arena *arena, const wk_s
     out->spikes = self.spikes && !out->best.unbounded;
     for (size_t k = 1; k < self.kept.count; k++) {
         const wk_summit *rival = &self.kept.summits[k];
-        bool peak = rival->outcome == WILKS_OUTCOME_OK && !rival->singular;
+        bool peak = rival->outcome == WILKS_OUTCOME_OK && !rival->singular && !rival->narrow;
         for (size_t j = 0; j < self.size; j++) {
             const double unit = wk_is_bounded(&search->domains[j])
                                     ? wk_domain_stretch(&search->domains[j], rival->theta[j])

@@ -9,12 +9,13 @@
 
 #include <wilks/fit.h>
 
-enum { WK_SEARCH_MAX_LEVELS = 3, WK_SEARCH_MAX_RIVALS = 7 };
+enum { WK_SEARCH_MAX_LEVELS = 4, WK_SEARCH_MAX_RIVALS = 7 };
 
 typedef struct wk_search_level {
     const wk_likelihood *likelihood;
     /* NULL, or a sum of logarithms that falls to -INFINITY at those edges of the domain that are not bounds. */
     const wk_likelihood *barrier;
+    bool stand_in; /* it is a cheap likeness of the model, good only for finding interior maxima */
 } wk_search_level;
 
 typedef struct wk_search {
@@ -47,6 +48,7 @@ typedef enum wk_fate {
     WK_FATE_REGULAR,
     WK_FATE_ON_BOUND,  /* at, or tending to, its limit, with the likelihood finite */
     WK_FATE_DIVERGING, /* towards its limit, which is infinite or degenerate */
+    WK_FATE_UNSETTLED, /* another diverges, and the information on this one has no limit */
     WK_FATE_ON_WALL,   /* held by an edge of the barrier */
     WK_FATE_ON_KINK,
     WK_FATE_INTEGER,
@@ -56,8 +58,8 @@ typedef enum wk_fate {
 /* Where a climb ended. */
 typedef struct wk_summit {
     wilks_outcome outcome;
-    bool unbounded; /* the likelihood has no finite supremum */
-    bool singular;  /* so is the information */
+    bool unbounded;        /* the likelihood has no finite supremum */
+    bool singular, narrow; /* the information is singular, or nearly so */
     size_t iterations;
     double value; /* the supremum, if it is finite */
     double *start, *theta, *limits;

@@ -6,7 +6,8 @@
 wk_climber wk_climber_new(const wilks_context *ctx, wk_arena *arena, wk_search_level level, const wk_domain *domains) {
     const size_t p = level.likelihood->size;
     wk_climber self = {.ctx = ctx, .size = p, .domains = domains, .level = level, .max_iterations = 300};
-    double **vectors[] = {&self.trial_theta, &self.slope, &self.step, &self.last_step, &self.travel, &self.scale};
+    double **vectors[] = {&self.trial_theta,      &self.slope,  &self.step, &self.last_step,
+                          &self.last_information, &self.travel, &self.scale};
     double **matrices[] = {&self.curvature, &self.factor, &self.vectors};
     for (size_t i = 0; i < WK_COUNT(vectors); i++) *vectors[i] = wk_new(arena, double, p);
     for (size_t i = 0; i < WK_COUNT(matrices); i++) *matrices[i] = wk_new(arena, double, p *p);
@@ -32,7 +33,8 @@ static void copy_evaluation(size_t p, wk_evaluation *to, const wk_evaluation *fr
 }
 
 void wk_summit_copy(size_t size, wk_summit *to, const wk_summit *from) {
-    to->outcome = from->outcome, to->unbounded = from->unbounded, to->singular = from->singular;
+    to->outcome = from->outcome, to->unbounded = from->unbounded, to->singular = from->singular,
+    to->narrow = from->narrow;
     to->iterations = from->iterations, to->value = from->value;
     memcpy(to->start, from->start, size * sizeof(double));
     memcpy(to->theta, from->theta, size * sizeof(double));
@@ -104,6 +106,8 @@ static wilks_status search_line(wk_climber *self, wk_summit *summit, double *sha
                          : lengthen(self, summit, share, error));
         if (self->trial.value >= required) {
             memcpy(summit->theta, self->trial_theta, self->size * sizeof(double));
+            for (size_t j = 0; j < self->size; j++)
+                self->last_information[j] = summit->at.information.rect[j * self->size + j];
             copy_evaluation(self->size, &summit->at, &self->trial);
             return WILKS_OK;
         }
@@ -164,6 +168,13 @@ static void mark_limit(const wk_climber *self, wk_summit *summit, size_t j, doub
         summit->outcome = summit->fates[j] == WK_FATE_DIVERGING ? WILKS_OUTCOME_NO_MLE : WILKS_OUTCOME_BOUNDARY;
 }
 
+static void mark_unsettled(const wk_climber *self, wk_summit *summit) {
+    for (size_t j = 0; summit->outcome == WILKS_OUTCOME_NO_MLE && j < self->size; j++) {
+        const double change = summit->at.information.rect[j * self->size + j] / self->last_information[j];
+        if (summit->fates[j] == WK_FATE_REGULAR && !(fabs(change - 1) < 1e-3)) summit->fates[j] = WK_FATE_UNSETTLED;
+    }
+}
+
 /* What is left to gain falls geometrically; the decrement is then all of it, and the step takes the rest all the way.
  */
 static void end_at_limit(const wk_climber *self, wk_summit *summit) {
@@ -207,7 +218,7 @@ wilks_status wk_climb(wk_climber *self, wk_summit *summit, wilks_error *error) {
     double previous = INFINITY, rate = 0;
     for (size_t taken = 0, crawled = 0; isfinite(summit->value = summit->at.value); taken++, summit->iterations++) {
         wk_climber_direct(self, summit->theta, &summit->at);
-        summit->singular = self->singular;
+        summit->singular = self->singular, summit->narrow = self->narrow;
         const double decrement = self->decrement, noise = summit->at.noise;
         const bool drifting = any_drifts(self, summit->theta);
         if (drifting && decrement < previous && decrement < fmax(1e-9, fmin(30 * noise, 1e-3))) {
@@ -243,5 +254,6 @@ wilks_status wk_climb(wk_climber *self, wk_summit *summit, wilks_error *error) {
         previous = decrement;
         if (taken % 16 == 15) WK_TRY(wk_progress(self->ctx, NULL, 0, 0, error));
     }
+    mark_unsettled(self, summit);
     return WILKS_OK;
 }

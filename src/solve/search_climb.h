@@ -19,7 +19,7 @@ typedef struct wk_climber {
     size_t max_iterations;
 
     wk_evaluation trial, fence;
-    double *trial_theta, *slope, *step, *last_step, *travel, *scale, *curvature, *factor, *vectors;
+    double *trial_theta, *slope, *step, *last_step, *last_information, *travel, *scale, *curvature, *factor, *vectors;
     unsigned *streak;
     double decrement;
     bool definite, singular;

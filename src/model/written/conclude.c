@@ -135,6 +135,26 @@ static void set_aside_diverging(wilks_fit *fit) {
     for (size_t j = 0; count > 1 && j < p; j++) irregular[j] = true;
 }
 
+/* A rival that gives even one row the same likelihood is the same distribution, relabelled or with a sign changed. */
+static wilks_status drop_twins(const wilks_context *ctx, wk_written *self, wilks_error *error) {
+    wk_found *found = &self->found;
+    wk_source first = self->problem.sample;
+    first.count = 1, first.weight = NULL;
+    const wk_written_likelihood lik = wk_written_likelihood_of(self->program, first, 1, self->problem.whole.inputs);
+    wk_evaluation best, rival;
+    size_t kept = 0;
+    if (found->rival_count) WK_TRY(wk_evaluate(ctx, &lik.base, found->best.theta, WK_WANT_VALUE, &best, error));
+    for (size_t k = 0; k < found->rival_count; k++) {
+        WK_TRY(wk_evaluate(ctx, &lik.base, found->rivals[k].theta, WK_WANT_VALUE, &rival, error));
+        const bool twin = fabs(rival.value - best.value) < 1e-8 && found->best.value - found->rivals[k].value < 1e-6;
+        const bool repeat = kept && found->rivals[kept - 1].value - found->rivals[k].value < 1e-9 &&
+                            found->best.value - found->rivals[k].value > 1e-6 && self->model->size > 1;
+        if (!twin && !repeat) found->rivals[kept++] = found->rivals[k];
+    }
+    found->rival_count = kept;
+    return WILKS_OK;
+}
+
 wilks_status wk_written_conclude(const wilks_context *ctx, wilks_fit *fit, wilks_error *error) {
     wk_written *self = fit->model;
     const wk_summit *best = &self->found.best;
@@ -145,6 +165,7 @@ wilks_status wk_written_conclude(const wilks_context *ctx, wilks_fit *fit, wilks
     fit->loglik = best->unbounded ? INFINITY : best->value;
     WK_TRY(classify(ctx, fit, expected, error));
     set_aside_diverging(fit);
+    WK_TRY(drop_twins(ctx, self, error));
     if (expected)
         WK_TRY(wk_written_information(ctx, &self->problem.whole, best->theta, WK_WANT_EXPECTED,
                                       fit->optimum.at.information.rect, error));

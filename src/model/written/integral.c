@@ -281,6 +281,8 @@ static void integrate_peaks(wk_integrator *self, wk_interval range) {
             count_out(self, at.x, floor(right), 1);
             count_out(self, at.x - 1, k ? floor(left) + 1 : left, -1);
         } else {
+            /* A kernel that is a few doubles wide has no integral that can be trusted. */
+            self->diverged |= self->integrand->model->unnormalized && at.width < 1e-11 * fabs(at.x);
             const double step = at.width > 0 ? at.width : fmin(at.x - left, right - at.x);
             walk(self, at.x, right, isfinite(step) ? step : 1);
             walk(self, at.x, left, isfinite(step) ? step : 1);

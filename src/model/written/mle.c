@@ -97,9 +97,7 @@ static wilks_status maximize(const wilks_context *ctx, wilks_fit *fit, const dou
     problem->search.max_iterations = fit->options.max_iterations;
     wilks_status status = wk_problem_solve(ctx, &fit->arena, problem, start, brisk, NULL, &self->found, error);
     if (status && status != WILKS_ERR_DOMAIN) return status;
-    /* Far out, where a climb may end, the two forms round differently; its start is a fair place to compare them. */
-    const wk_summit *best = &self->found.best;
-    const double *where = status ? NULL : best->outcome == WILKS_OUTCOME_NO_MLE ? best->start : best->theta;
+    const double *where = status ? NULL : self->found.best.theta;
     bool agrees;
     WK_TRY(wk_problem_verify(ctx, &fit->arena, problem, where, &agrees, error));
     if (!agrees) status = wk_problem_solve(ctx, &fit->arena, problem, start, brisk, NULL, &self->found, error);

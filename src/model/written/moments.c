@@ -194,7 +194,7 @@ wilks_status wk_moments_match(const wilks_context *ctx, wk_arena *arena, const w
         self.centre = wk_law_moments(law).mean;
         WK_TRY(measure_sample(ctx, source, &self, error));
     }
-    wk_search search = {.levels = {{&self.base, NULL}},
+    wk_search search = {.levels = {{.likelihood = &self.base}},
                         .level_count = 1,
                         .scout = &self.base,
                         .domains = domains,

@@ -318,8 +318,7 @@ static wilks_status compile(wk_builder *self, const char *text, wilks_error *err
     WK_TRY(wk_builder_restrict(self, error));
     model->parameters = self->symbols.parameters;
     WK_TRY(name_columns(self, error));
-    WK_TRY(wk_builder_combine(self, error));
-    return model->arena.failed ? wk_out_of_memory(error) : wk_graph_status(self->graph, error);
+    return wk_builder_combine(self, error);
 }
 
 wilks_status wk_model_parse(const char *text, const wilks_table *table, wilks_texts declared, wk_model **out,
@@ -330,7 +329,10 @@ wilks_status wk_model_parse(const char *text, const wilks_table *table, wilks_te
     wk_builder self = {.model = model,
                        .graph = &model->graph,
                        .symbols = {.arena = &model->arena, .table = table, .declared = declared}};
-    const wilks_status status = compile(&self, text, error);
+    wilks_status status = compile(&self, text, error);
+    /* After a failed allocation the nodes are nonsense, and so is any complaint about them. */
+    if (model->arena.failed) status = wk_out_of_memory(error);
+    if (model->graph.status) status = wk_graph_status(&model->graph, error);
     if (status)
         wk_model_free(model);
     else

@@ -61,38 +61,61 @@ static void choose_typical(const wk_problem *problem, double *typical) {
     }
 }
 
-static void add_level(wk_problem *problem, wk_written_likelihood *lik) {
+static void add_level(wk_problem *problem, wk_written_likelihood *lik, bool stand_in) {
     const size_t level = problem->search.level_count++;
     problem->barriers[level] = *lik;
     problem->barriers[level].form = WK_BARRIER;
-    problem->search.levels[level] =
-        (wk_search_level){&lik->base, problem->program->barrier.orders[0] ? &problem->barriers[level].base : NULL};
+    const wk_likelihood *barrier = problem->program->barrier.orders[0] ? &problem->barriers[level].base : NULL;
+    problem->search.levels[level] = (wk_search_level){&lik->base, barrier, stand_in};
+}
+
+static void add_coarse_level(wk_problem *problem, wk_source rows, double weight, bool stand_in) {
+    wk_written_likelihood *lik = &problem->coarse[problem->search.level_count];
+    *lik = wk_written_likelihood_of(problem->program, rows, weight, problem->whole.inputs);
+    add_level(problem, lik, stand_in);
+}
+
+/* The sample with each censored row taken as exact, which needs no integrals. Check the arena for failure. */
+static wk_source uncensored(wk_arena *arena, const wk_problem *problem) {
+    const wk_model *model = problem->program->model;
+    wk_source rows = problem->sample;
+    const double **columns = wk_arena_copy(arena, rows.columns, model->column_count, sizeof *columns);
+    double *values = wk_new(arena, double, rows.count), *events = wk_new(arena, double, rows.count);
+    if (arena->failed) return rows;
+    for (size_t i = 0; i < rows.count; i++) {
+        const double value = wk_stand_in(model, &rows, i);
+        values[i] = isfinite(value) ? value : problem->responses[problem->response_count / 2], events[i] = 1;
+    }
+    columns[0] = values, columns[1] = model->censoring == WK_RIGHT_CENSORED ? events : values;
+    rows.columns = columns;
+    return rows;
 }
 
 static wilks_status arrange_levels(const wilks_context *ctx, wk_arena *arena, wk_problem *problem, wilks_error *error) {
     const wk_program *program = problem->program;
+    const wk_model *model = program->model;
     wk_written_likelihood *whole = &problem->whole;
     const wk_frame *frame = whole->source.frame;
-    const size_t rows = frame ? frame->used : whole->source.count, p = program->model->size;
+    const size_t rows = frame ? frame->used : whole->source.count;
     problem->search.level_count = 0;
     problem->search.scout = &whole->base;
     if (!(whole->form == WK_REDUCED && program->sufficient)) {
+        const bool costly = model->censoring && !program->plain[WK_ABOVE].orders[0] && !model->discrete;
+        const wk_source cheap = costly ? uncensored(arena, problem) : problem->sample;
+        if (arena->failed) return wk_out_of_memory(error);
         wk_source few;
-        WK_TRY(wk_source_sample(ctx, arena, &problem->sample, program->model->column_count, 24 + 8 * p, &few, error));
+        WK_TRY(wk_source_sample(ctx, arena, &cheap, model->column_count, 24 + 8 * model->size, &few, error));
         problem->scout = wk_written_likelihood_of(program, few, weight_of(&few), whole->inputs);
-        if (few.count < rows) problem->search.scout = &problem->scout.base;
-        problem->coarse[0] =
-            wk_written_likelihood_of(program, problem->sample, weight_of(&problem->sample), whole->inputs);
-        if (rows > 2 * problem->sample.count) add_level(problem, &problem->coarse[0]);
+        if (few.count < rows || costly) problem->search.scout = &problem->scout.base;
+        if (costly) add_coarse_level(problem, cheap, weight_of(&cheap), true);
+        if (rows > 2 * problem->sample.count)
+            add_coarse_level(problem, problem->sample, weight_of(&problem->sample), false);
         /* A thinned pass does not know its own weight, which a kernel needs. */
-        if (frame && rows > 4 * MIDDLE_THINNING * SAMPLE_ROWS && !program->model->unnormalized) {
-            const wk_source thinned = {.frame = frame, .thinning = MIDDLE_THINNING};
-            problem->coarse[1] =
-                wk_written_likelihood_of(program, thinned, whole->total_weight / MIDDLE_THINNING, whole->inputs);
-            add_level(problem, &problem->coarse[1]);
-        }
+        if (frame && rows > 4 * MIDDLE_THINNING * SAMPLE_ROWS && !model->unnormalized)
+            add_coarse_level(problem, (wk_source){.frame = frame, .thinning = MIDDLE_THINNING},
+                             whole->total_weight / MIDDLE_THINNING, false);
     }
-    add_level(problem, whole);
+    add_level(problem, whole, false);
     return WILKS_OK;
 }
 

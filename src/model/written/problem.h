@@ -43,6 +43,9 @@ wilks_status wk_census_take(const wilks_context *ctx, const wk_program *program,
                             wk_census *out, wilks_error *error);
 wilks_status wk_problem_suggest(wk_arena *arena, wk_problem *problem, wilks_error *error);
 
+/* A value that stands for a row's response; not finite if the row says nothing. */
+double wk_stand_in(const wk_model *model, const wk_source *rows, size_t i);
+
 /* Narrows the model's domains by the extremes in `inputs`. `scratch` is the program's. Returns whether any is empty. */
 bool wk_domains_from_data(const wk_program *program, double *inputs, void *scratch, wk_domain *out);
 

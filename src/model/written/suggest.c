@@ -18,8 +18,7 @@ static size_t sort_distinct(double *values, size_t count) {
     return kept;
 }
 
-/* A value that stands for a row's response; not finite if the row says nothing. */
-static double stand_in(const wk_model *model, const wk_source *rows, size_t i) {
+double wk_stand_in(const wk_model *model, const wk_source *rows, size_t i) {
     const wk_row_kind kind = wk_kind_of_row(model, rows->columns, i);
     const double low = rows->columns[0][i];
     if (kind == WK_AT_MOST) return rows->columns[1][i];
@@ -33,7 +32,7 @@ static void gather_responses(wk_problem *problem) {
     for (size_t i = 0; i < sample->count; i++) total += sample->weight ? sample->weight[i] : 1;
     for (size_t i = 0, k = 0; i < sample->count; i++) {
         passed += sample->weight ? sample->weight[i] : 1;
-        const double value = stand_in(problem->program->model, sample, i);
+        const double value = wk_stand_in(problem->program->model, sample, i);
         for (; k < count && (k + 0.5) * total < passed * count; k++)
             if (isfinite(value)) problem->responses[problem->response_count++] = value;
     }

@@ -4,8 +4,8 @@
 #include "base/text.h"
 
 void wk_written_introduce(const wilks_fit *fit, wilks_report *report) {
-    wk_report_title(report, "%s: %s", fit->not_maximum ? "Method of moments" : "Maximum likelihood", fit->text);
-    wk_report_text(report, "model", NULL, fit->text);
+    wk_report_title(report, "%s", fit->not_maximum ? "Method of moments" : "Maximum likelihood");
+    wk_report_text(report, "model", "Model", fit->text);
     wk_report_text(report, "method", NULL, fit->options.method ? fit->options.method : "newton");
 }
 
@@ -102,13 +102,14 @@ static const char *irregularity(const wilks_fit *fit, size_t j) {
     const wk_written *self = fit->model;
     const wk_summit *best = &self->found.best;
     if (!fit->irregular[j] || best->unbounded || self->reasons[j] == WK_UNIDENTIFIED) return NULL;
-    if (best->fates[j] == WK_FATE_INTEGER) return "a whole-number parameter has no information; use --ci profile";
+    if (best->fates[j] == WK_FATE_INTEGER) return "a whole number has none, and the other errors take it as known";
     if (wk_on_support(self->model, best, j) || (best->fates[j] == WK_FATE_ON_WALL && self->model->moving_support))
         return "the edge of the support sets the estimate, and the usual theory does not hold there";
     if (self->reasons[j] == WK_STEEP_EDGE)
         return "the support moves, and the density meets its edge too steeply for the usual theory to hold";
     if (self->model->kinked[j] && best->fates[j] != WK_FATE_DIVERGING)
-        return "the likelihood has kinks, and so no observed information; use --ci profile or --information expected";
+        return "the likelihood has kinks, and so no observed information; --information expected gives the "
+               "large-sample error";
     return NULL;
 }
 
@@ -138,6 +139,14 @@ static void add_reasons(const wilks_fit *fit, wilks_report *report) {
                            model->parameters[j]);
     }
     if (count) wk_report_texts(report, "unidentified", NULL, lost, count);
+    for (size_t k = model->first_covariate; count && k < model->column_count; k++) {
+        const wk_summary *column = &self->frame->summaries[k];
+        if (column->greatest - column->least < 1e-3 * fabs(column->centre))
+            wk_report_note(report,
+                           "%s varies very little for its size, which can make parameters look unidentified; use (%s - "
+                           "%s) in its place.",
+                           model->columns[k], model->columns[k], wk_numeral_of(column->centre, 12).text);
+    }
     for (size_t j = 0; j < model->size; j++) {
         const char *text = texts[j];
         if (text) wk_report_note(report, "No standard error for %s: %s.", take_names(arena, model, texts, text), text);
