@@ -87,6 +87,9 @@ static void smallest_n_minds_the_sawtooth(void **state) {
     wilks_report *r = RUN("power", "model", "x ~ bernoulli", "null", "prob=0.5", "alt", "prob=0.7", "power", "0.8");
     expect(r, "n", 37), expect(r, "steady_n", 42);
     wilks_report_free(r);
+    r = RUN("power", "model", "x ~ bernoulli", "null", "prob=1e-6", "alt", "prob=2e-6", "power", "0.8");
+    expect(r, "n", 9062545), expect(r, "critical_value", 15); /* 16 would need 9616577 */
+    wilks_report_free(r);
 }
 
 /* The sum of two has a tilted triangular density, integrated by mpmath. */

@@ -183,16 +183,17 @@ static bool convolve_smoothly(wk_arena *arena, const wk_summand *term, size_t n,
         if (arena->failed) break;
         fine.form = WK_SUM_GRID, fine.method = WK_NUMERIC, fine.resolution = 1e-10 + 1e-15 * n, fine.tolerance = 0;
         coarse.finite = 1, coarse.above = 0;
-        double gap = 0;
+        double gap = 0, usual_gap = 0; /* between the two grids: the largest, and the mean */
         for (size_t k = 0; k < size; k++) {
             const double here = fabs(wk_sum_law_above(&coarse, fine.values[k]) - fine.tails[k]);
             if (!(here <= gap)) gap = isnan(here) ? INFINITY : here;
+            if (k) usual_gap += here * (fine.tails[k - 1] - fine.tails[k]);
         }
-        if (gap < 5e-5) {
+        if (gap < 5e-5 || (usual_gap < 1e-5 && gap < (term->largest_atom > 1e-3 ? 2e-4 : 1e-3))) {
             *law = fine;
             return true;
         }
-        if (term->largest_atom > 1e-3) break; /* a finer grid does not smooth an atom */
+        if (term->largest_atom > 1e-3 || usual_gap > 0.01) break; /* no finer grid will do */
     }
     return arena->failed;
 }

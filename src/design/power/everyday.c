@@ -143,7 +143,7 @@ static wilks_status t_design(const wilks_context *ctx, const char *name, const w
     d.effect = options->delta ? *options->delta / sd : 1;
     if (!isfinite(d.effect)) return wk_fail(error, WILKS_ERR_ARGUMENT, "--delta / --sd must be a finite number");
     WK_TRY(wk_everyday_side(options, d.effect, &d.side, error));
-    const wk_size_search search = {ctx, t_power, &d, options->power, 2, (size_t)WK_MAX_SAMPLE};
+    const wk_size_search search = {ctx, t_power, &d, options->power, 2, (size_t)WK_MAX_SAMPLE, 0.2};
     if (!options->delta && options->n > 1)
         t_surplus(
             wk_root_increasing(t_surplus, &d, 3 / sqrt((double)options->n), 1 / sqrt((double)options->n), 0, INFINITY),
@@ -192,7 +192,7 @@ static wilks_status f_design(const wilks_context *ctx, const wilks_power_options
     if (options->power && !d.effect)
         return wk_fail(error, WILKS_ERR_DOMAIN, "the means are equal, so no sample size has that power");
     const wk_size_search search = {
-        ctx, f_power, &d, options->power, d.coefficients / d.groups + 1, (size_t)WK_MAX_SAMPLE};
+        ctx, f_power, &d, options->power, d.coefficients / d.groups + 1, (size_t)WK_MAX_SAMPLE, 0.2};
     wk_report_title(report, "Power of the F test");
     WK_TRY(settle(&search, options->df2 ? options->df2 + d.coefficients : options->n, 10 / d.effect, report, error));
     const bool size_known = !options->df2 || !options->ncp || options->coefficients;

@@ -1,6 +1,7 @@
 #include "design/power/fixed_test.h"
 
 enum { NULL_STREAM, ALT_STREAM };
+enum { LONG_TOOTH = 10, STEADY_TEETH = 3 };
 
 static double parent_cdf(const void *law, double x, unsigned tail) { return wk_law_cdf((wk_law *)law, x, tail); }
 static double parent_quantile(const void *law, double p, unsigned tail) {
@@ -167,12 +168,51 @@ typedef struct trial {
     const wk_tester *tester;
     bool randomized;
     wk_fixed_test test;
+    double usual, tooth; /* the term of most observations; and the critical value less n of them, in the current tooth */
 } trial;
 
 static wilks_status try_size(void *user, size_t n, double *out, wilks_error *error) {
     trial *t = user;
     WK_TRY(wk_tester_design(t->tester, n, &t->test, error));
     *out = t->randomized ? t->test.randomized_power : t->test.power;
+    return WILKS_OK;
+}
+
+static double tooth_of(const trial *t) { return t->test.upper - t->test.n * t->usual; }
+
+static wilks_status leaves_tooth(void *user, size_t n, double *out, wilks_error *error) {
+    trial *t = user;
+    WK_TRY(try_size(user, n, out, error));
+    *out = fabs(tooth_of(t) - t->tooth) > t->tester->null_term.step / 2;
+    return WILKS_OK;
+}
+
+/* When events are rare the critical count stays the same over long runs of n, and within a run the power is monotone.
+ * So only the ends of each run need be tried. */
+static wilks_status search_teeth(trial *t, wk_size_search search, size_t most_teeth, wk_sawtooth *out, wilks_error *error) {
+    const wk_summand *null = &t->tester->null_term;
+    t->usual = null->pieces[0].low + null->step * round((null->mean - null->pieces[0].low) / null->step);
+    const double length = pow(null->step / null->sd, 2);
+    *out = (wk_sawtooth){0, search.least};
+    for (size_t teeth = 0, good = 0; !out->first || (good < STEADY_TEETH && teeth < most_teeth); teeth++) {
+        double at_start, at_end;
+        size_t next, crossing = search.least;
+        WK_TRY(try_size(t, search.least, &at_start, error));
+        t->tooth = tooth_of(t);
+        const wk_size_search end = {search.ctx, leaves_tooth, t, 1, search.least + 1, search.most, 0.5 * length / (search.least + length)};
+        WK_TRY(wk_size_crossing(&end, search.least + length, &next, error));
+        WK_TRY(try_size(t, next - 1, &at_end, error));
+        if (at_start < search.target && at_end >= search.target) {
+            wk_size_search within = search;
+            within.most = next - 1;
+            WK_TRY(wk_size_crossing(&within, (double)crossing, &crossing, error));
+            out->steady = crossing;
+        }
+        if (!out->first && fmax(at_start, at_end) >= search.target) out->first = crossing;
+        if (at_end < search.target) out->steady = next;
+        good = fmin(at_start, at_end) >= search.target ? good + 1 : 0;
+        search.least = next;
+    }
     return WILKS_OK;
 }
 
@@ -183,16 +223,19 @@ wilks_status wk_tester_size(const wk_tester *tester, double power, wk_sawtooth *
     const double lead =
         wk_normal_quantile(tester->alpha, WK_UPPER) * null->sd + wk_normal_quantile(power, WK_LOWER) * alt->sd;
     const double guess = pow(lead / (alt->mean - null->mean), 2);
-    trial t = {tester, true, {0}};
-    wk_size_search search = {tester->contrast->subject.ctx, try_size, &t, power, 1, (size_t)WK_MAX_SAMPLE};
+    trial t = {tester, .randomized = true};
+    wk_size_search search = {tester->contrast->subject.ctx, try_size, &t, power, 1, (size_t)WK_MAX_SAMPLE, 0.02};
     WK_TRY(wk_size_crossing(&search, isfinite(guess) ? guess : 1, randomized, error));
     *out = (wk_sawtooth){*randomized, *randomized};
     if (!t.test.discrete && !t.test.chance) return WILKS_OK;
     t.randomized = false;
     if (!tester->likelihood_ratio) search.least = *randomized;
+    const double tooth = null->step && null->sd ? pow(null->step / null->sd, 2) : 0;
+    if (tooth > LONG_TOOTH && !tester->likelihood_ratio && null->finite == 1 && alt->finite == 1)
+        return search_teeth(&t, search, t.test.quick ? 5000 : 50, out, error);
     size_t crossing;
     WK_TRY(wk_size_crossing(&search, (double)*randomized, &crossing, error));
-    const double tooth = null->step && null->sd ? pow(null->step / null->sd, 2) : 0;
+    
     const double wanted = fmax(60, 3 * fmax(tooth, fabs((double)crossing - (double)*randomized)));
     const double points = null->step ? 30 * fmax(null->sd, alt->sd) / null->step * sqrt((double)crossing) : INFINITY;
     const double affordable = tester->likelihood_ratio ? 200

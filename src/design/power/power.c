@@ -30,12 +30,15 @@ static wilks_status check_hypotheses(const wk_contrast *c, const wk_tester *test
     return WILKS_OK;
 }
 
+/* Enough digits to tell a large count from the next. */
+static wk_numeral critical_text(double value) { return wk_numeral_of(value + 0.0, fabs(value) < 1e6 ? 10 : 15); }
+
 static const char *region_text(wk_arena *arena, const wk_contrast *c, const wk_fixed_test *test) {
     const char *beyond = c->sign > 0 ? ">" : "<", *within = c->sign > 0 ? "<" : ">";
     const char *upper = wk_arena_format(arena, "%s %s%s %s", c->statistic, beyond, test->strict ? "" : "=",
-                                        wk_numeral_of(c->sign * test->upper + 0.0, 10).text);
+                                        critical_text(c->sign * test->upper).text);
     const char *lower =
-        wk_arena_format(arena, "%s %s= %s", c->statistic, within, wk_numeral_of(c->sign * test->lower + 0.0, 10).text);
+        wk_arena_format(arena, "%s %s= %s", c->statistic, within, critical_text(c->sign * test->lower).text);
     if (arena->failed) return "";
     if (test->upper == -INFINITY) return "the sample is possible under the alternative";
     if (test->upper == INFINITY && !isfinite(test->lower))

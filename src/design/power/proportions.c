@@ -123,7 +123,7 @@ wilks_status wk_proportions_power(const wilks_context *ctx, const wilks_power_op
 
     const double pooled = (p1 + ratio * p2) / (1 + ratio), variance = pooled * (1 - pooled) * (1 + ratio);
     const wk_size_search search = {
-        ctx, exact_power, &d, options->power, 1, (size_t)fmin(MAX_VARIANCE / variance + 1, WK_MAX_SAMPLE)};
+        ctx, exact_power, &d, options->power, 1, (size_t)fmin(MAX_VARIANCE / variance + 1, WK_MAX_SAMPLE), 0};
     const double spread = sqrt(p1 * (1 - p1) + p2 * (1 - p2) / ratio);
     const double lead = d.critical * sqrt(variance / ratio) + wk_normal_quantile(options->power, WK_LOWER) * spread;
     const double rough = options->power ? ceil(pow(lead / (p1 - p2), 2)) : (double)options->n;
@@ -135,8 +135,8 @@ wilks_status wk_proportions_power(const wilks_context *ctx, const wilks_power_op
     wk_report_title(report, "Power of %s for two proportions", d.fisher ? "Fisher's exact test" : "the score test");
     wk_sawtooth sizes = {options->n, options->n};
     if (!options->n) {
-        WK_TRY(wk_size_crossing(&search, rough, &sizes.first, error));
-        const double cost = 2500 * (variance * sizes.first + 5), span = fmax(60, 1 / fmin(pooled, 1 - pooled));
+        WK_TRY(wk_size_crossing(&search, rough + d.fisher * (1 + 1 / ratio) / fabs(p1 - p2), &sizes.first, error));
+        const double cost = 1000 * (variance * sizes.first + 5), span = fmax(60, 1 / fmin(pooled, 1 - pooled));
         WK_TRY(wk_size_sawtooth(&search, sizes.first, (size_t)fmin(span, SCAN_WORK / cost / 2), &sizes, error));
     }
     if (options->plots && variance * sizes.first < MAX_VARIANCE / 50)

@@ -2,6 +2,7 @@
 #include "design/sequential/sequential.h"
 
 enum { MAX_ROUNDS = 40, BISECTIONS = 12 };
+#define NEAREST 1e-3 /* to 0 that a limit is moved, when one observation is more than enough */
 
 static wilks_status walk_both(wk_sequential *test, wilks_error *error) {
     const wilks_context *ctx = test->contrast.subject.ctx;
@@ -71,9 +72,9 @@ static wilks_status calibrate(wk_sequential *test, wilks_error *error) {
         const double margin = round < rounds - 2 ? 0 : ldexp(1e-3, round - rounds); /* ends on the safe side */
         up_before = up, down_before = down;
         test->limits.upper =
-            fmin(fmax(test->limits.upper + fmin(up_gain, 20) * up + margin, test->limits.upper / 2), 50);
+            fmin(fmax(test->limits.upper + fmin(up_gain, 20) * up + margin, fmax(test->limits.upper / 2, NEAREST)), 50);
         test->limits.lower =
-            fmax(fmin(test->limits.lower - fmin(down_gain, 20) * down - margin, test->limits.lower / 2), -50);
+            fmax(fmin(test->limits.lower - fmin(down_gain, 20) * down - margin, fmin(test->limits.lower / 2, -NEAREST)), -50);
         WK_TRY(walk_both(test, error));
     }
     keep_if_better(test, &best);

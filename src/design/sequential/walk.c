@@ -7,9 +7,12 @@
 #include <string.h>
 
 enum { MIN_CELLS = 256, MAX_CELLS = 2048, MAX_REPLICATES = 400000, MIN_REPLICATES = 1000, SHORT_WALK = 300 };
+enum { BATCHED_WIDTHS = 300 };
 #define MAX_WORK 6e8 /* multiplications in one recursion */
 #define MAX_DRAWS 1e7
 #define NEGLIGIBLE 1e-15
+#define OVERSHOOT 0.5826 /* of a Gaussian walk past a far limit, in steps (Siegmund 1985) */
+#define RAREST 3e-4     /* the chance of a jump that is still followed one observation at a time */
 
 /* Masses at first, first + spacing, and so on. */
 typedef struct kernel {
@@ -146,15 +149,37 @@ static wk_walk renew(const lattice *grid, size_t cells, double *scratch) {
     return walk;
 }
 
+/* A step that is nearly always the same small one makes a process in continuous time, whose clock can be sped up. */
+static wilks_status solve_hastened(const wk_summand *step, wk_limits limits, wk_walk *out, bool *done, wilks_error *error) {
+    const double haste = floor(RAREST / (1 - step->largest_atom));
+    if (!step->step || step->finite < 1 || !(haste > 1 && haste < INFINITY)) return WILKS_OK;
+    wk_arena arena = {0};
+    wk_summand quick = {.pieces = wk_arena_copy(&arena, step->pieces, step->count, sizeof *step->pieces), .count = step->count};
+    const wk_piece *usual = step->pieces;
+    while (usual->mass < 0.5) usual++;
+    for (size_t i = 0; quick.pieces && i < quick.count; i++) {
+        wk_piece *p = &quick.pieces[i];
+        p->mass = p->mass < 0.5 ? p->mass * haste : 1 - (1 - p->mass) * haste;
+        p->high = p->low += usual->low * (haste - 1);
+    }
+    if (quick.pieces) wk_summand_finish(&arena, &quick);
+    if (limits.max_n) limits.max_n = (size_t)fmax(round(limits.max_n / haste), 1);
+    const bool fine = fabs(usual->low) * haste < 1e-3 && (!limits.max_n || limits.max_n > 1000);
+    const wilks_status status = arena.failed ? wk_out_of_memory(error) : fine ? solve_exactly(&quick, limits, out, done, error) : WILKS_OK;
+    out->mean_n *= haste, out->method = WK_NUMERIC;
+    wk_arena_free(&arena);
+    return status;
+}
+
 static kernel trimmed(kernel k, double spacing) {
     while (k.count > 1 && fabs(k.mass[0]) < 1e-18) k.mass++, k.count--, k.first += spacing;
     while (k.count > 1 && fabs(k.mass[k.count - 1]) < 1e-18) k.count--;
     return k;
 }
 
-static wilks_status solve_on_grid(const wk_summand *step, wk_limits limits, size_t cells, wk_walk *out, bool *done,
+static wilks_status solve_on_grid(const wk_summand *step, wk_limits limits, size_t cells, size_t batch, wk_walk *out, bool *done,
                                   wilks_error *error) {
-    double *opening = calloc(8 * cells + 16, sizeof *opening);
+    double *opening = calloc(12 * cells + 32, sizeof *opening);
     if (!opening) return wk_out_of_memory(error);
     double *move = opening + cells + 4;
     const double h = (limits.upper - limits.lower) / cells;
@@ -169,7 +194,15 @@ static wilks_status solve_on_grid(const wk_summand *step, wk_limits limits, size
     wilks_status status = WILKS_OK;
     if (limits.max_n) {
         grid.later = trimmed(grid.later, h);
+        double *halves[] = {move + 2 * cells + 5, move + 6 * cells + 15};
+        for (size_t size = 1, turn = 0; size < batch && grid.later.count <= 2 * cells + 5; size *= 2, turn ^= 1) {
+            const kernel half = grid.later;
+            convolve(half.mass, half.count, half.mass, half.count, halves[turn]);
+            grid.later = trimmed((kernel){halves[turn], 2 * half.count - 1, 2 * half.first}, h);
+        }
+        if (batch > 1) limits.max_n = (limits.max_n + batch / 2) / batch + 1; /* the opening step is a single one */
         status = recur(&grid, limits, out, done, error);
+        if (batch > 1) out->mean_n = (out->mean_n - 1) * batch;
     } else {
         *out = renew(&grid, cells, move + grid.later.count);
         *done = true;
@@ -183,14 +216,20 @@ static wilks_status solve_numerically(const wk_summand *step, wk_limits limits, 
     const double widths = (limits.upper - limits.lower) / step->sd; /* of the band, in steps */
     const double endless = steps_needed(step, (wk_limits){limits.lower, limits.upper, 0});
     if (limits.max_n > 10 * endless) limits.max_n = 0;
-    size_t cells = MIN_CELLS;
-    while (cells < MAX_CELLS && cells < 48 * widths) cells *= 2;
-    while (limits.max_n && cells > 64 &&
+    /* A long truncated walk of small steps is taken in batches, with the limits moved in by their larger overshoot. */
+    size_t cells = MIN_CELLS, batch = 1;
+    const bool small_steps = step->finite == 1 && step->largest_atom < 0.999 && widths > BATCHED_WIDTHS;
+    while (small_steps && batch < limits.max_n / 2000 && sqrt((double)batch) < widths / 100) batch *= 2;
+    const double overshoot = OVERSHOOT * step->sd * (sqrt((double)batch) - 1);
+    if (overshoot > fmin(-limits.lower, limits.upper) / 10) return WILKS_OK;
+    limits.lower += overshoot, limits.upper -= overshoot;
+    while (cells < (batch > 1 ? MAX_CELLS / 2 : MAX_CELLS) && cells < 48 * widths) cells *= 2;
+    while (limits.max_n && batch == 1 && cells > 64 &&
            steps_needed(step, limits) * cells * (cells * fmin(2, 20 / widths) + 6) > MAX_WORK / 4)
         cells /= 2;
     for (wk_walk coarse;; cells *= 2) {
-        WK_TRY(solve_on_grid(step, limits, cells / 2, &coarse, done, error));
-        if (*done) WK_TRY(solve_on_grid(step, limits, cells, out, done, error));
+        WK_TRY(solve_on_grid(step, limits, cells / 2, batch, &coarse, done, error));
+        if (*done) WK_TRY(solve_on_grid(step, limits, cells, batch, out, done, error));
         if (!*done) return WILKS_OK;
         *done = fabs(out->lower - coarse.lower) < 3e-4 && fabs(out->mean_n / coarse.mean_n - 1) < 2e-3;
         out->lower = fmin(fmax(out->lower + (out->lower - coarse.lower) / 3, 0), 1);
@@ -234,7 +273,9 @@ wilks_status wk_walk_solve(const wilks_context *ctx, const wk_summand *step, wk_
         return WILKS_OK;
     }
     bool done = false;
+    *out = (wk_walk){0};
     WK_TRY(solve_exactly(step, limits, out, &done, error));
+    if (!done) WK_TRY(solve_hastened(step, limits, out, &done, error));
     if (done) return WILKS_OK;
     WK_TRY(solve_numerically(step, limits, out, &done, error));
     if (done && (step->largest_atom < 1e-3 || out->mean_n > SHORT_WALK)) return WILKS_OK;
