@@ -1,15 +1,20 @@
 BUILD ?= build
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
+C_FILES = git ls-files '*.c' '*.h' '*.cpp'
 
-.PHONY: all demo test test-c sanitize install clean
+.PHONY: all demo test test-c test-docs test-install sanitize lint lint-c format install clean
 
 all: $(BUILD)/build.ninja
 	@cmake --build $(BUILD) --target wilks_command wilks_static wilks_shared
 
+include cli/rules.mk python/rules.mk
+-include tests/fuzz/rules.mk
+
 $(BUILD)/build.ninja: tools/debian-packages.txt
 	@tools/install-packages
 	cmake -S . -B $(BUILD) -G Ninja -DWILKS_TESTS=ON $(CMAKE_FLAGS)
+	@touch $@
 
 demo: all
 	$(BUILD)/wilks glm 'Claims ~ factor(District) + Group + Age + offset(log(Holders))' examples/insurance.csv --family poisson
@@ -20,13 +25,28 @@ test-c: $(BUILD)/build.ninja
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure -j $$(nproc)
 
+test-docs: all $(VENV)/ready
+	PYTHONPATH=$(abspath $(BUILD))/python $(VENV)/bin/python tools/check-docs
+
+test-install: all
+	tests/install/run $(BUILD)
+
 sanitize:
 	$(MAKE) test-c BUILD=build-sanitize CMAKE_FLAGS='$(CMAKE_FLAGS) -DWILKS_SANITIZE=address,undefined'
+
+lint: lint-c lint-python
+
+lint-c: $(BUILD)/build.ninja
+	@tools/install-packages clang-format clang-tidy
+	tools/check-layers
+	$(C_FILES) | xargs clang-format --dry-run -Werror
+	git ls-files '*.c' | xargs -n 4 -P $$(nproc) clang-tidy --quiet -p $(BUILD) 
+
+format:
+	$(C_FILES) | xargs clang-format -i
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)
 
 clean:
 	rm -rf build build-*
-
--include cli/rules.mk python/rules.mk tests/fuzz/rules.mk
