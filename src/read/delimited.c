@@ -10,6 +10,7 @@
 
 enum {
     LEAST_BLOCK = 256 << 10, /* stays in a core's own cache */
+    SPILLED_BLOCK = 1 << 20, /* so that a column comes back from the temporary file in long pieces */
     MOST_BLOCK = 8 << 20,
     BLOCK_PER_COLUMN = 2048,
     MEMORY_PER_BLOCK_BYTE = 12,
@@ -120,7 +121,9 @@ static void batch_free(wk_batch *batch, size_t columns) {
 
 static wilks_status read_rows(pipeline *self, wilks_error *error) {
     wk_reader *reader = self->reader;
-    const size_t block_size = wk_min(wk_max(LEAST_BLOCK, self->layout.width * BLOCK_PER_COLUMN), MOST_BLOCK);
+    const size_t least = reader->bytes_expected > reader->budget ? wk_min(SPILLED_BLOCK, reader->budget / 256) : 0;
+    const size_t block_size =
+        wk_max(wk_max(LEAST_BLOCK, least), wk_min(self->layout.width * BLOCK_PER_COLUMN, MOST_BLOCK));
     const size_t affordable = reader->budget / 4 / (MEMORY_PER_BLOCK_BYTE * block_size);
     self->cutter.block_size = block_size;
     self->bytes_merged = reader->bytes_read + self->cutter.bytes;

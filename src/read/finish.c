@@ -27,12 +27,13 @@ static void advise_number(wk_buffer *advice, const char *text, wk_look look) {
         wk_cell_trim((wk_span){text + lead, lead < begin ? strcspn(text + lead, "0123456789+-.") : 0}),
         wk_cell_trim((wk_span){text + tail, strcspn(text + tail, ")")})};
     wk_buffer_text(advice, look == WK_LOOK_MARKED   ? "a number with a decimal comma or a thousands separator"
-                           : look == WK_LOOK_SIGNED ? "a number with a percent or currency sign"
+                           : look == WK_LOOK_SIGNED ? "a number with brackets or a percent or currency sign"
                                                     : "a number with a unit");
     wk_buffer_text(advice, ". To read it as a number, give");
     const size_t before = advice->length;
     for (size_t i = 0; i < WK_COUNT(signs); i++)
         if (signs[i].length) wk_buffer_format(advice, " --strip '%.*s'", (int)signs[i].length, signs[i].text);
+    if (advice->length == before && *text == '(') wk_buffer_text(advice, " --strip '()' if brackets mean minus");
     advise_marks(advice, text + begin, end - begin);
     if (advice->length == before) wk_buffer_text(advice, " the --decimal, --thousands and --strip that suit it");
 }

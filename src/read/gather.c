@@ -56,6 +56,11 @@ static int32_t remember(wk_part *part, wk_span cell, size_t row) {
     return code;
 }
 
+__attribute__((always_inline)) static inline void fetch_slot(const wk_intern *set, wk_span cell) {
+    const wk_intern_slot key = wk_intern_key_within(cell.text, cell.length);
+    if (set->slots) __builtin_prefetch(&set->slots[wk_intern_hash(cell.text, &key) & set->mask]);
+}
+
 static inline int32_t code_of(wk_part *part, wk_span cell, size_t row) {
     const wk_intern_slot key = wk_intern_key_within(cell.text, cell.length);
     const uint32_t number =
@@ -69,11 +74,8 @@ static wilks_status parse_text(const wk_cells *shared, size_t source, int32_t *c
     if (part->seen.count > MOST_REMEMBERED) wk_intern_free(&part->seen), part->merged = 0;
     part->interned = true;
     for (size_t row = 0; row < cells.rows; row++) {
-        if (part->seen.count > MOST_CACHED && row + LOOK_AHEAD < cells.rows) {
-            const wk_span later = cell_of(&cells, row + LOOK_AHEAD, source);
-            const wk_intern_slot key = wk_intern_key_within(later.text, later.length);
-            __builtin_prefetch(&part->seen.slots[wk_intern_hash(later.text, &key) & part->seen.mask]);
-        }
+        if (row + LOOK_AHEAD < cells.rows && part->seen.count > MOST_CACHED)
+            fetch_slot(&part->seen, cell_of(&cells, row + LOOK_AHEAD, source));
         if ((codes[row] = code_of(part, cell_of(&cells, row, source), row)) < 0) return wk_out_of_memory(error);
     }
     return WILKS_OK;
@@ -158,8 +160,12 @@ static wilks_status merge_text(const merging *job, double *values, wilks_error *
     wk_gathered *column = job->column;
     wk_part *part = job->part;
     if (!part->interned) WK_TRY(parse_text(&job->batch->block.cells, job->source, (int32_t *)values, part, error));
-    for (int32_t *levels = part->levels.memory; part->merged < part->seen.count; part->merged++)
+    for (int32_t *levels = part->levels.memory; part->merged < part->seen.count; part->merged++) {
+        if (part->merged + LOOK_AHEAD < part->seen.count)
+            fetch_slot(&column->levels,
+                       cell_of(&job->batch->block.cells, (size_t)levels[part->merged + LOOK_AHEAD], job->source));
         WK_TRY(level_of(job, (size_t)levels[part->merged], &levels[part->merged], error));
+    }
 
     const size_t own_bytes = column->levels.bytes + column->levels.count * (BYTES_PER_LEVEL - 1);
     const size_t like_numbers = column->levels.count - column->looks[WK_LOOK_WORD];

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <utf8proc.h>
 
-enum { FIRST_SLOTS = 64, SPARSE_UP_TO = 4096, QUICK_UP_TO = 1 << 16, TEXT_BLOCK = 2048 };
+enum { FIRST_SLOTS = 16, SPARSE_UP_TO = 4096, QUICK_UP_TO = 1 << 16, TEXT_BLOCK = 4096 };
 
 /* A small set is kept sparse, so that a look-up seldom takes a second probe. */
 static size_t capacity(size_t slots) { return slots <= SPARSE_UP_TO ? slots / 8 : slots / 2; }
@@ -23,7 +23,7 @@ static bool grow(wk_intern *set) {
     set->mask = size - 1;
     for (size_t i = 0; i < old_size; i++) {
         if (!old[i].number) continue;
-        const char *text = texts[old[i].number - 1];
+        const char *text = old[i].length > 24 ? texts[old[i].number - 1] : ""; /* a short key is enough */
         *wk_intern_probe(set, text, &old[i], wk_intern_hash(text, &old[i])) = old[i];
     }
     wk_pages_free(old, old_size * sizeof *old);

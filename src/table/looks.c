@@ -71,10 +71,11 @@ static bool only_signs(const char *text, size_t length, size_t *signs) {
 }
 
 static bool is_month(const char *text, size_t length) {
-    return length >= 3 &&
-           wk_is_among("jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec|january|february|march|april|june|july|"
-                       "august|september|october|november|december|",
-                       text, length);
+    static const char *const months[] = {"january", "february", "march",     "april",   "may",      "june",
+                                         "july",    "august",   "september", "october", "november", "december"};
+    for (size_t i = 0; length >= 3 && i < WK_COUNT(months); i++)
+        if ((*text | 32) == *months[i] && !strncasecmp(text, months[i], length)) return true;
+    return false;
 }
 
 /* Reduces text to a shape in which 9 is one or two digits, Y is four, and M is a month's name. */
@@ -98,7 +99,17 @@ static bool looks_like_date(const char *text) {
     return wk_is_among("9.9.9|9-9-9|9:9|9:9 a|9:9a|Y-9|Y/9|9/Y|", shape, strlen(shape));
 }
 
+/* A quick verdict on names and IDs: among numbers and dates, only a currency, month or weekday starts with letters. */
+static bool starts_with_word(const char *text) {
+    size_t run = 0, signs = 0;
+    while (is_letter(text[run])) run++;
+    if (!run || !text[run] || text[run] == '.' || text[run] == '/' || text[run] == ',' || text[run] == ' ')
+        return false;
+    return run == 1 ? text[1] != '$' : !is_month(text, run) && (run > 3 || !only_signs(text, run, &signs));
+}
+
 wk_look wk_look_of(const char *text) {
+    if (starts_with_word(text)) return WK_LOOK_WORD;
     const size_t length = strnlen(text, LONGEST_LOOK + 1);
     if (length > LONGEST_LOOK) return WK_LOOK_WORD;
     if (*text == '#' &&
@@ -111,7 +122,7 @@ wk_look wk_look_of(const char *text) {
     if (wk_parse_number(text, text + length, &value) == text + length) return WK_LOOK_NUMBER;
     if (looks_like_date(text)) return WK_LOOK_DATE;
     if (!only_signs(text, begin, &signs)) return WK_LOOK_WORD;
-    if (text[end] != '+' && only_signs(text + end, length - end, &signs))
+    if (text[end] != '+' && text[end] != '-' && only_signs(text + end, length - end, &signs))
         return signs ? WK_LOOK_SIGNED : WK_LOOK_MARKED;
     if ((text[end] | 32) == 'e' && wk_parse_number(text + end + 1, text + length, &value) == text + length &&
         end + 1 < length && memchr(text, ',', end))
@@ -158,7 +169,8 @@ wilks_status wk_factor_suspect(const wk_column *column, size_t rows, bool *suspe
     if (!looks) return wk_out_of_memory(error);
     size_t by_level[WK_LOOKS] = {0}, by_row[WK_LOOKS] = {0};
     for (size_t i = 0; i < column->levels.count; i++) by_level[looks[i] = wk_look_of(column->levels.items[i])]++;
-    const bool with_measures = by_level[WK_LOOK_MEASURE] > FEW_LEVELS;
+    const size_t measures = by_level[WK_LOOK_MEASURE];
+    const bool with_measures = measures > FEW_LEVELS || (measures > 2 && 2 * measures > rows);
     *suspect = mostly_numbers(by_level, with_measures);
     *odd = *suspect || !by_level[WK_LOOK_ERROR] ? wk_oddest_look(by_level) : WK_LOOK_ERROR;
     *suspect |= *odd == WK_LOOK_ERROR;

@@ -130,6 +130,8 @@ wilks_status wk_table_find(const wilks_table *table, const char *name, const wk_
     for (size_t i = 0; i < table->count && i < NAMES_LISTED; i++)
         wk_error_append(error, "%s\"%.60s\"", i ? ", " : "; they have ", table->columns[i].name);
     if (table->count > NAMES_LISTED) wk_error_append(error, " and %zu more", table->count - NAMES_LISTED);
+    for (size_t i = 0; i < table->notes.count; i++)
+        wk_error_append(error, "%s %s", i ? "" : ".", table->notes.items[i]);
     return WILKS_ERR_MODEL;
 }
 
