@@ -93,14 +93,26 @@ static wk_node unary_slope(wk_graph *g, wk_op op, wk_node a, wk_node y) {
     }
 }
 
-static wk_node digamma_difference(wk_graph *g, wk_node a, wk_node b) {
-    const wk_node first = digamma(g, a);
-    return wk_sub(g, first, digamma(g, b));
+static wk_node from_text(wk_graph *g, const char *text, const wk_node nodes[4]) {
+    wk_node node;
+    if (!wk_graph_parse(g, text, (const char *[]){"a", "b", "x", "tail"}, nodes, 4, &node, NULL)) return node;
+    return g->status ? WK_NO_NODE : wk_graph_exhausted(g);
+}
+
+/* digamma(a) - digamma(a + b). That cancels for a large a, where Stirling's series is differenced term by term. */
+static wk_node digamma_gap(wk_graph *g, wk_node a, wk_node b) {
+    return from_text(
+        g,
+        "ifelse(a > 200 & a + b > 200,"
+        " -log1p(b/a) - b/a/(a + b) * (0.5 + (1/a + 1/(a + b)) * (1/12 - ((1/a)^2 + (1/(a + b))^2) / 120)),"
+        " digamma(a) - digamma(a + b))",
+        (wk_node[4]){a, b});
 }
 
 static wk_node choose_slope(wk_graph *g, wk_node n, wk_node k, bool in_k) {
     const wk_node rest = wk_add(g, wk_sub(g, n, k), WK_ONE);
-    return in_k ? digamma_difference(g, rest, wk_add(g, k, WK_ONE)) : digamma_difference(g, wk_add(g, n, WK_ONE), rest);
+    return in_k ? from_text(g, "digamma(a) - digamma(b + 1)", (wk_node[4]){rest, k})
+                : wk_neg(g, digamma_gap(g, rest, k));
 }
 
 /* The derivative of y = op(a, b) in `b` if `second`, else in `a`. */
@@ -123,7 +135,7 @@ static wk_node binary_slope(wk_graph *g, wk_op op, wk_node a, wk_node b, wk_node
     }
     case WK_OP_XLOGY: return second ? times(g, a, inverse(g, b)) : of(g, WK_OP_LOG, b);
     case WK_OP_LOGSUMEXP: return of(g, WK_OP_EXP, wk_sub(g, own, y));
-    case WK_OP_LBETA: return digamma_difference(g, own, wk_add(g, a, b));
+    case WK_OP_LBETA: return digamma_gap(g, own, other);
     case WK_OP_CHOOSE: return times(g, y, choose_slope(g, a, b, second));
     case WK_OP_PSIGAMMA: return second ? WK_ZERO : wk_graph_binary(g, op, a, wk_add(g, b, WK_ONE));
     default: return WK_ZERO;
@@ -145,14 +157,14 @@ static wk_node tail_slope(wk_graph *g, wk_graph_node tail, size_t k) {
                                                {"exp(xlogy(a - 1, x) + xlogy(b - 1, 1 - x) - lbeta(a, b) - tail)",
                                                 "log(x) + digamma(a + b) - digamma(a)",
                                                 "log1p(-x) + digamma(a + b) - digamma(b)"}};
-    static const char *const names[] = {"x", "a", "b", "tail"};
+
     const char *const *formula = formulas[tail.op == WK_OP_LOG_PBETA];
-    const wk_node nodes[] = {tail.args[0], tail.args[1], tail.args[2], tail_with_index(g, tail, upper)};
-    wk_node slope, score;
-    if (wk_graph_parse(g, formula[0], names, nodes, WK_COUNT(names), &slope, NULL) ||
-        wk_graph_parse(g, formula[order == WK_TAIL_IN_SHAPE2 ? 2 : 1], names, nodes, WK_COUNT(names), &score, NULL))
-        return g->status ? WK_NO_NODE : wk_graph_exhausted(g);
-    if (order) slope = times(g, slope, wk_sub(g, score, tail_with_index(g, tail, tail.index)));
+    const wk_node nodes[] = {tail.args[1], tail.args[2], tail.args[0], tail_with_index(g, tail, upper)};
+    wk_node slope = from_text(g, formula[0], nodes);
+    if (order) {
+        const wk_node score = from_text(g, formula[order == WK_TAIL_IN_SHAPE2 ? 2 : 1], nodes);
+        slope = times(g, slope, wk_sub(g, score, tail_with_index(g, tail, tail.index)));
+    }
     return upper ? wk_neg(g, slope) : slope;
 }
 

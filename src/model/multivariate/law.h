@@ -1,0 +1,37 @@
+/* Both laws have sufficient statistics and closed forms, so once these are summed nothing reads the data. */
+#ifndef WK_MODEL_MULTIVARIATE_LAW_H
+#define WK_MODEL_MULTIVARIATE_LAW_H
+
+#include "infer/fit.h"
+
+typedef struct wk_row_law wk_row_law;
+
+typedef struct wk_row_model {
+    wk_likelihood likelihood;
+    const wk_row_law *law;
+    wk_frame *frame;
+    size_t dimension;
+    const char *const *labels; /* of the columns or categories */
+    double *statistics;
+    double constant;  /* what the likelihood's value leaves out */
+    size_t reference; /* the multinomial's category that has no parameter of its own */
+} wk_row_model;
+
+struct wk_row_law {
+    const char *name, *short_name;
+    const char *example;
+    size_t most_dimensions;
+    bool takes_factor;
+
+    /* Sums the statistics; sets the likelihood, the coefficients and the optimum's theta, bounds and outcome. */
+    wilks_status (*estimate)(const wilks_context *ctx, wilks_fit *fit, const wilks_fit *like, wilks_error *error);
+
+    /* Writes each parameter's score in each row, one parameter after another. */
+    wilks_status (*scores)(const wk_row_model *model, const double *theta, const wk_rows *rows, wk_arena *arena,
+                           double *out, wilks_error *error);
+    void (*summarize)(const wilks_fit *fit, wilks_report *report);
+};
+
+extern const wk_row_law wk_multinomial_law, wk_mvnormal_law;
+
+#endif

@@ -1,0 +1,141 @@
+#include "model/multivariate/multivariate.h"
+
+#include "model/multivariate/law.h"
+
+#include <string.h>
+
+static const wk_expr *formula_of(const wk_expr *model) {
+    return wk_expr_is(model, WK_EXPR_BINARY, "where") ? model->args[0] : model;
+}
+
+static const wk_row_law *law_of(const wk_expr *model) {
+    static const wk_row_law *const laws[] = {&wk_multinomial_law, &wk_mvnormal_law};
+    const wk_expr *formula = formula_of(model);
+    for (size_t k = 0; k < WK_COUNT(laws) && wk_expr_is(formula, WK_EXPR_BINARY, "~"); k++)
+        if (!strcmp(formula->args[1]->text, laws[k]->name) || !strcmp(formula->args[1]->text, laws[k]->short_name))
+            return laws[k];
+    return NULL;
+}
+
+bool wk_multivariate_matches(const wk_expr *model) { return law_of(model); }
+
+static void introduce(const wilks_fit *fit, wilks_report *report) {
+    wk_report_title(report, "Maximum likelihood: %s", fit->text);
+    wk_report_text(report, "model", NULL, fit->text);
+}
+
+static wilks_status summarize(const wilks_context *ctx, const wilks_fit *fit, wilks_report *report,
+                              wilks_error *error) {
+    (void)ctx, (void)error;
+    ((const wk_row_model *)fit->model)->law->summarize(fit, report);
+    return WILKS_OK;
+}
+
+static void free_model(void *model) { wk_frame_free(((wk_row_model *)model)->frame); }
+
+static wilks_status view(const wilks_fit *fit, const double *theta, const wk_rows *rows, wk_arena *arena, wk_view *out,
+                         wilks_error *error) {
+    const wk_row_model *model = fit->model;
+    const size_t size = model->likelihood.size;
+    wk_slot *slots = wk_new(arena, wk_slot, size);
+    double *scores = wk_new(arena, double, size * rows->count);
+    if (arena->failed) return wk_out_of_memory(error);
+    for (size_t j = 0; j < size; j++) slots[j] = (wk_slot){.values = scores + j * rows->count, .parameter = j};
+    *out = (wk_view){.slots = slots, .slot_count = size};
+    return model->law->scores(model, theta, rows, arena, scores, error);
+}
+
+static wilks_status refuse_single_response(wilks_error *error) {
+    return wk_fail(error, WILKS_ERR_MODEL,
+                   "predictions, residuals and simulated responses need a model of one response; "
+                   "`wilks dist` can sample from the fitted law");
+}
+
+static wilks_status law(const wilks_fit *fit, const double *theta, const wk_rows *rows, wk_law_part part,
+                        const double *x, wk_arena *arena, double *out, wilks_error *error) {
+    (void)fit, (void)theta, (void)rows, (void)part, (void)x, (void)arena, (void)out;
+    return refuse_single_response(error);
+}
+
+static const wk_model_methods methods = {.name = "fit",
+                                         .introduce = introduce,
+                                         .summarize = summarize,
+                                         .free = free_model,
+                                         .view = view,
+                                         .law = law,
+                                         .rebuild = wk_multivariate_fit};
+
+static wilks_status make_frame(const wilks_context *ctx, const wk_rebuild *request, const wilks_table *table,
+                               const wk_expr *response, wilks_fit *fit, wilks_error *error) {
+    wk_row_model *model = fit->model;
+    const bool bound = wk_expr_is(response, WK_EXPR_CALL, "cbind");
+    if (bound ? response->count < 2 : !model->law->takes_factor)
+        return wk_expr_fail(response, error, "give two or more columns, as in %s", model->law->example);
+    const size_t count = bound ? response->count : 1;
+    wk_variable_request *variables = wk_new(&fit->arena, wk_variable_request, count);
+    const char **labels = wk_new(&fit->arena, const char *, count);
+    for (size_t k = 0; k < count && !fit->arena.failed && count <= model->law->most_dimensions; k++) {
+        const wk_expr *column = bound ? response->args[k] : response;
+        variables[k] = (wk_variable_request){.expr = column, .use = bound ? WK_USE_NUMBER : WK_USE_FACTOR};
+        labels[k] = column->label                  ? column->label
+                    : column->kind == WK_EXPR_NAME ? column->text
+                                                   : wk_expr_text(&fit->arena, column);
+        for (size_t j = 0; j < k && labels[k]; j++)
+            if (!strcmp(labels[j], labels[k])) return wk_expr_fail(column, error, "\"%s\" is given twice", labels[k]);
+    }
+    if (fit->arena.failed) return wk_out_of_memory(error);
+    model->labels = labels, model->dimension = count;
+    if (count <= model->law->most_dimensions) {
+        const wk_frame_request wanted = {
+            .variables = variables, .count = count, .freq = fit->options.freq, .frozen = request->frozen};
+        WK_TRY(wk_frame_new(ctx, table, &wanted, &model->frame, error));
+        if (!bound)
+            model->labels = model->frame->variables->levels.items,
+            model->dimension = model->frame->variables->levels.count;
+    }
+    if (model->dimension > model->law->most_dimensions)
+        return wk_fail(error, WILKS_ERR_LIMIT, "%s can be fitted to at most %zu columns or categories, not %zu",
+                       model->law->name, model->law->most_dimensions, model->dimension);
+    return model->dimension < 2
+               ? wk_expr_fail(response, error, "this is the same in every row, so there is nothing to estimate")
+               : WILKS_OK;
+}
+
+static wilks_status fill(const wilks_context *ctx, const wk_rebuild *request, const wilks_table *table, wilks_fit *fit,
+                         wilks_error *error) {
+    wk_fit_remember(fit, request->text, &request->options);
+    wk_row_model *model = fit->model = wk_new(&fit->arena, wk_row_model, 1);
+    if (fit->arena.failed) return wk_out_of_memory(error);
+    const wk_expr *whole;
+    WK_TRY(wk_expr_parse(&fit->arena, request->text, &whole, error));
+    const wk_expr *formula = formula_of(whole);
+    model->law = law_of(whole);
+    if (!model->law || request->predicting || request->response) return refuse_single_response(error);
+    if (formula != whole || formula->args[1]->count)
+        return wk_expr_fail(formula == whole ? formula->args[1] : whole->args[1], error,
+                            "%s takes no arguments or bounds here; to fix or tie its parameters, use --constrain",
+                            model->law->name);
+    if (fit->options.weights)
+        return wk_fail(error, WILKS_ERR_ARGUMENT, "%s takes no --weights; give counts of rows with --freq",
+                       model->law->name);
+    WK_TRY(make_frame(ctx, request, table, formula->args[0], fit, error));
+    fit->frame = model->frame;
+    fit->likelihood = &model->likelihood;
+    model->likelihood.observations = model->frame->observations;
+
+    WK_TRY(model->law->estimate(ctx, fit, request->like, error));
+    WK_TRY(wk_evaluate(ctx, fit->likelihood, fit->optimum.theta, WK_WANT_SCORE | WK_WANT_OBSERVED, &fit->optimum.at,
+                       error));
+    fit->loglik = fit->optimum.at.value + model->constant;
+    fit->parameter_count = (double)model->likelihood.size;
+    return wk_fit_conclude(ctx, fit, error);
+}
+
+wilks_status wk_multivariate_fit(const wilks_context *ctx, const wk_rebuild *request, const wilks_table *table,
+                                 wilks_fit **out, wilks_error *error) {
+    wilks_fit *fit = wk_fit_new(&methods);
+    const wilks_status status = fit ? fill(ctx, request, table, fit, error) : wk_out_of_memory(error);
+    if (status) wilks_fit_free(fit);
+    *out = status ? NULL : fit;
+    return status;
+}
