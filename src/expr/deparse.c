@@ -33,7 +33,11 @@ wk_numeral wk_expr_numeral(double value) {
                        digits + 1, exponent % 1000);
         return out;
     }
-    for (int place = exponent < 0 ? 0 : exponent; place >= 0 || place >= -decimals; place--) {
+    if (decimals <= 0) {
+        (void)snprintf(to, sizeof out.text - 1, "%.0f", fabs(value));
+        return out;
+    }
+    for (int place = exponent < 0 ? 0 : exponent; place >= -decimals; place--) {
         if (place == -1) *to++ = '.';
         const int at = exponent - place;
         *to++ = (char)(at >= 0 && at < count ? digits[at] : '0');

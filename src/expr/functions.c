@@ -74,7 +74,9 @@ static const wk_definition definitions[] = {
     {"trigamma", "x", "psigamma(x, 1)"},
     {"psigamma", "x, deriv = 0", "psigamma(x, deriv)"},
     {"beta", "a, b", "exp(lbeta(a, b))"},
-    {"lchoose", "n, k", "ifelse(k <= -1 | k >= n + 1, log(abs(choose(n, k))), -log1p(n) - lbeta(n - k + 1, k + 1))"},
+    {"lchoose", "n, k",
+     "ifelse(k <= -1 | k >= n + 1, lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1),"
+     " -log1p(n) - lbeta(n - k + 1, k + 1))"},
     {"erfc", "x", "2 * pnorm(-sqrt(2) * x)"},
     {"expit", "x", "plogis(x)"},
     {"logit", "p", "log(p / (1 - p))"},

@@ -1,5 +1,6 @@
 #include "model/multivariate/multivariate.h"
 
+#include "expr/expr.h"
 #include "model/multivariate/law.h"
 
 #include <string.h>
@@ -17,7 +18,13 @@ static const wk_row_law *law_of(const wk_expr *model) {
     return NULL;
 }
 
-bool wk_multivariate_matches(const wk_expr *model) { return law_of(model); }
+bool wk_multivariate_matches(const char *text) {
+    wk_arena arena = {0};
+    const wk_expr *model;
+    const bool matches = !wk_expr_parse(&arena, text, &model, NULL) && law_of(model);
+    wk_arena_free(&arena);
+    return matches;
+}
 
 static void introduce(const wilks_fit *fit, wilks_report *report) {
     wk_report_title(report, "Maximum likelihood: %s", fit->text);

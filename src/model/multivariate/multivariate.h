@@ -2,11 +2,10 @@
 #ifndef WK_MODEL_MULTIVARIATE_MULTIVARIATE_H
 #define WK_MODEL_MULTIVARIATE_MULTIVARIATE_H
 
-#include "expr/expr.h"
 #include "infer/fit.h"
 
-/* Whether a parsed model names one of them. */
-bool wk_multivariate_matches(const wk_expr *model);
+/* Whether a model's text names one of them. */
+bool wk_multivariate_matches(const char *text);
 
 /* As wk_model_methods.rebuild, for a model that does. */
 wilks_status wk_multivariate_fit(const wilks_context *ctx, const wk_rebuild *request, const wilks_table *table,

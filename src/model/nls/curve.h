@@ -10,8 +10,9 @@ enum { WK_NLS_MAX_PARAMETERS = 200 };
 
 /* What a search from many starts saw beside the best minimum. */
 typedef struct wk_rivals {
-    size_t near; /* other minima that fit nearly as well */
-    bool unsure; /* there are others, and the best was reached only once */
+    size_t near;    /* other minima that fit nearly as well */
+    bool contested; /* one is near enough that more rows might favour it */
+    bool unsure;    /* there are others, and the best was reached only once */
 } wk_rivals;
 
 /* The graph's columns are the frame's numbers; the response is the last. */

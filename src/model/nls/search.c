@@ -128,6 +128,7 @@ static wilks_status run(search *self, size_t rounds, double *anchor, wk_rivals *
     *rivals = (wk_rivals){.unsure = self->minimum_count > 1 && self->confirmations < 2};
     for (size_t k = 0; k < self->minimum_count; k++) {
         const double gap = self->best->at.value - self->minima[k];
+        rivals->contested |= gap > wk_curve_tie(self->best) && gap < 5 * near;
         rivals->near += gap > wk_curve_tie(self->best) && gap < near;
     }
     return WILKS_OK;

@@ -249,7 +249,8 @@ static wilks_status run(solver *self, wilks_error *error) {
         WK_TRY(wk_curve_sample_new(self->ctx, &self->arena, self->curve, wanted, &self->sample, error));
         WK_TRY(solve_sample(self, error));
         if (self->sample.count == self->curve->frame->used) break;
-        if (!attempt && !limit && !wk_curve_is_minimum(&self->best, self->size)) continue;
+        if (!attempt && !limit && (self->curve->rivals.contested || !wk_curve_is_minimum(&self->best, self->size)))
+            continue;
         bool done = false;
         self->curve->rivals.near = 0; /* more rows tell them apart */
         if (!limit) WK_TRY(finish_quickly(self, &done, error));

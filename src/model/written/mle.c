@@ -2,6 +2,7 @@
 #include "model/written/written.h"
 
 #include "base/text.h"
+#include "model/multivariate/multivariate.h"
 
 #include <string.h>
 
@@ -152,6 +153,7 @@ static wilks_status build(const wilks_context *ctx, const wk_rebuild *request, c
 
 static wilks_status rebuild(const wilks_context *ctx, const wk_rebuild *request, const wilks_table *table,
                             wilks_fit **out, wilks_error *error) {
+    if (wk_multivariate_matches(request->text)) return wk_multivariate_fit(ctx, request, table, out, error);
     wilks_fit *fit = wk_fit_new(&wk_mle_methods);
     const wilks_status status = fit ? build(ctx, request, table, fit, error) : wk_out_of_memory(error);
     if (status) wilks_fit_free(fit);
