@@ -4,6 +4,7 @@
 #include "expr/expr.h"
 #include "frame/frame.h"
 
+#include <float.h>
 #include <string.h>
 
 enum { MOST_CELLS = 100000 };
@@ -93,7 +94,9 @@ static wilks_status measure(wk_test *test, const wk_frame *frame, const wk_varia
         wk_test_sample *sample = &test->sample[test->samples + g];
         sample->n = sums[g].n;
         sample->mean = (wk_dd){sums[g].mean[0].hi / job.scale[0], sums[g].mean[0].lo / job.scale[0]};
-        sample->sd = sqrt(sums[g].products[0] / (sums[g].n - 1)) / job.scale[0];
+        const double sd = sqrt(sums[g].products[0] / (sums[g].n - 1));
+        sample->sd =
+            job.subtract && sd < 4 * DBL_EPSILON ? 0 : sd / job.scale[0]; /* differences that vary only by rounding */
     }
     test->r = wk_pair_correlation(sums);
     return WILKS_OK;

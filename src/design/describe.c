@@ -128,6 +128,10 @@ static wilks_status measure(const wilks_context *ctx, description *d, const wilk
 /* NaN for a column that the reader could make nothing of. */
 static double present(const entry *e) { return wk_column_has_values(e->summary.column) ? e->summary.n : NAN; }
 
+static double level_count(const entry *e) {
+    return is_numeric(e) || isnan(present(e)) ? NAN : e->summary.column->levels.count;
+}
+
 static const char *type_name(const wk_column *column) {
     if (!wk_column_has_values(column)) return "unusable";
     return column->type == WK_COLUMN_NUMBER ? "number" : column->type == WK_COLUMN_LOGICAL ? "logical" : "text";
@@ -175,7 +179,7 @@ static void report_figures(const description *d, wilks_report *report) {
                                 {.text = type_name(s->column)},
                                 {n},
                                 {s->rows - n},
-                                {is_numeric(e) ? NAN : s->column->levels.count},
+                                {level_count(e)},
                                 {s->mean},
                                 {s->sd},
                                 {s->min},
@@ -203,7 +207,7 @@ static void report_figures(const description *d, wilks_report *report) {
 static const char *commonest_levels(wk_arena *arena, const entry *e) {
     const wilks_texts levels = e->summary.column->levels;
     const size_t *counts = e->level_counts;
-    const char *text = "";
+    const char *text = levels.count ? "" : NULL;
     for (size_t named = 0, last = 0; text && named < wk_min(LEVELS_NAMED, levels.count); named++) {
         size_t best = levels.count;
         for (size_t k = 0; k < levels.count; k++) {
@@ -230,7 +234,7 @@ static void report_factors(description *d, wilks_report *report) {
                                            {.text = type_name(column)},
                                            {present(e)},
                                            {e->summary.rows - present(e)},
-                                           {column->levels.count},
+                                           {level_count(e)},
                                            {.text = commonest_levels(&d->arena, e)}});
         for (size_t k = 0; column->levels.count <= MOST_LEVELS_LISTED && k < column->levels.count; k++)
             wk_report_row(counts,

@@ -172,6 +172,8 @@ static void bad_input_is_explained(void **state) {
     assert_contains(REFUSAL("test", "kind", "t", "n", "8,9", "mean", "1", "sd", "2,2"), "one of each");
     assert_contains(REFUSAL("test", "kind", "t", "variables", "y ~ g", "file", file), "3 levels");
     assert_contains(REFUSAL("test", "kind", "t", "variables", "same", "file", file), "do not vary");
+    assert_contains(REFUSAL("test", "kind", "t", "variables", "y, y + 0.1", "file", file, "paired", NULL),
+                    "do not vary");
     assert_contains(REFUSAL("test", "kind", "z", "variables", "y", "file", file), "--sigma");
     assert_contains(REFUSAL("test", "kind", "binomial", "variables", "y", "file", file), "what a success is");
     assert_contains(REFUSAL("test", "kind", "binomial", "successes", "9", "trials", "8"), "cannot come from");
