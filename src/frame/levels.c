@@ -93,6 +93,11 @@ static wilks_status take_census(const wilks_context *ctx, wk_plan *plan, size_t 
     if (looks_like_identifier(plan, &plan->slots[s], set->count))
         return refuse_identifier(&plan->slots[s], set->count, plan->frame.used, error);
     qsort(set->values, set->count, sizeof *set->values, ascending);
+    if (fmax(-set->values[0], set->values[set->count - 1]) >= 0x1p53)
+        return wk_fail(error, WILKS_ERR_DATA,
+                       "%s has numbers too long to be held exactly, so different ones could fall into one level; read "
+                       "the column as text, with --text or as strings",
+                       plan->slots[s].variable->name);
     memset(set->slots, 0, 2 * set->capacity * sizeof *set->slots);
     for (size_t k = 0; k < set->count; k++) *slot_of(set, set->values[k]) = (uint32_t)k + 1;
     return WILKS_OK;
@@ -115,7 +120,7 @@ static void name_levels(wk_arena *arena, const wk_slot_plan *slot, const wk_sigh
         if (factor->names.items) {
             name = factor->names.items[(size_t)value];
         } else {
-            const wk_numeral numeral = wk_expr_numeral(value);
+            const wk_numeral numeral = fabs(value) < 1e15 ? wk_expr_numeral(value) : wk_numeral_of(value, 17);
             if (!(name = wk_arena_text(arena, numeral.text, strlen(numeral.text)))) return;
         }
         size_t code = slot->raw_codes                            ? out->level_count

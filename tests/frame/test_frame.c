@@ -106,6 +106,7 @@ static void bad_terms_name_the_place(void **state) {
         {"g == 'B'", "has no value \"B\""},
         {"lg(x)", "unknown function \"lg\""},
         {"xx", "xx"},
+        {"factor(x + 1e17)", "too long to be held exactly"},
         {"poly(x, 5)", "distinct values, which is 5"},
         {"scale(x > 0)", "same in every row"},
         {"relevel(g, 'q')", "\"q\" is not a level"},
