@@ -37,21 +37,43 @@ static int finish_printing(void) {
     return EXIT_BAD_INPUT;
 }
 
+/* Two slips whose own messages, about a file that cannot be read, would not say what went wrong. */
+static const char *hint_for(const arguments *given) {
+    const char *home = getenv("HOME");
+    for (const wilks_setting *s = given->settings; s < given->settings + given->count; s++) {
+        if (!s->name || !s->value || strcmp(s->name, "file") != 0) continue;
+        if (!strcmp(s->value, "~") || (home && !strcmp(s->value, home)))
+            return "Put the whole model in quotes, as in 'y ~ x'; the shell has split it at its spaces.";
+        if (strstr(s->value, " ~ ")) return "The model comes first, and then the file.";
+    }
+    return NULL;
+}
+
+static bool asks_for_help(int argc, char **argv) {
+    for (int i = 1; i < argc; i++)
+        if (!strcmp(argv[i], "--help")) return true;
+    return false;
+}
+
 static int run(const wilks_command *command, int argc, char **argv) {
     arguments given;
     wilks_error error = {{0}};
     bool no_estimate = false;
     char *command_line = arguments_quote(argc, argv);
     wilks_status status = arguments_parse(command, argc, argv, &given, &error);
-    const bool help = !status && given.shared.help;
+    const bool help = status ? asks_for_help(argc, argv) : given.shared.help;
     if (help)
         print_help(command);
     else if (!status)
         status = run_command(command, &given, command_line, &no_estimate, &error);
+    const char *hint = status ? hint_for(&given) : NULL;
     arguments_free(&given);
     free(command_line);
-    if (status) return complain(status, &error, command);
-    return help ? finish_printing() : no_estimate ? EXIT_NO_ESTIMATE : EXIT_SUCCESS;
+    if (help) return finish_printing();
+    if (!status) return no_estimate ? EXIT_NO_ESTIMATE : EXIT_SUCCESS;
+    const int exit_status = complain(status, &error, command);
+    if (hint) fprintf(stderr, "%s\n", hint);
+    return exit_status;
 }
 
 int main(int argc, char **argv) {

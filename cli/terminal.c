@@ -47,6 +47,16 @@ static bool is_capable_terminal(int descriptor) {
     return isatty(descriptor) && term && strcmp(term, "dumb") != 0;
 }
 
+static void draw_progress(const char *task, uint64_t done, uint64_t total) {
+    static const char bar[] = "####################";
+    const int width = sizeof bar - 1;
+    if (total)
+        fprintf(stderr, "\r%s [%-*.*s] %.0f%%\033[K", task, width, (int)((double)width * done / total), bar,
+                100.0 * done / total);
+    else
+        fprintf(stderr, "\r%s: %llu\033[K", task, (unsigned long long)done);
+}
+
 bool show_progress(void *user, const char *task, uint64_t done, uint64_t total) {
     (void)user;
     static double due; /* quick work shows nothing */
@@ -57,10 +67,7 @@ bool show_progress(void *user, const char *task, uint64_t done, uint64_t total) 
     if (task && now >= due) {
         due = now + 0.1;
         progress_is_shown = is_capable_terminal(STDERR_FILENO);
-        if (progress_is_shown && total)
-            fprintf(stderr, "\r%s: %.0f%%\033[K", task, 100.0 * done / total);
-        else if (progress_is_shown)
-            fprintf(stderr, "\r%s: %llu\033[K", task, (unsigned long long)done);
+        if (progress_is_shown) draw_progress(task, done, total);
     }
     return !caught;
 }

@@ -61,6 +61,11 @@ class CommandTest(unittest.TestCase):
         result = json.loads(self.wilks(*logistic, "--by", "g", input=rows, status=3).stdout)
         self.assertEqual([group["status"] for group in result["groups"]], ["ok", "no_mle"])
 
+    def test_common_slips_get_a_hint(self) -> None:
+        self.assertIn("in quotes", self.wilks("lm", "dist", "~", "speed", FIT[2], status=1).stderr)
+        self.assertIn("model comes first", self.wilks("lm", FIT[2], FIT[1], status=1).stderr)
+        self.assertIn("Examples:", self.wilks("lm", "--no-such-option", "--help").stdout)
+
     def test_an_error_cannot_drive_the_terminal(self) -> None:
         self.assertNotIn("\x1b", self.wilks("describe", "\x1b[2Jgone.csv", status=1).stderr)
 
