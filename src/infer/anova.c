@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+enum { MANY_EQUATIONS = 200 };
+
 /* The fit with some terms left out. */
 typedef struct reduction {
     double value; /* of the likelihood */
@@ -20,6 +22,28 @@ static wk_quantities equations_for(const wilks_fit *fit, const bool *omitted, wk
     return equations;
 }
 
+/* For equations too many to reduce as a system, as a large factor's are. Leaves `*out` NaN unless each holds one
+ * parameter. */
+static wilks_status hold(const wk_inquiry *inquiry, wk_quantities equations, wk_arena *arena, reduction *out,
+                         wilks_error *error) {
+    const wilks_fit *fit = inquiry->fit;
+    const wk_coefficients *map = &fit->coefficients;
+    wk_optimum best = wk_optimum_new(arena, fit->likelihood);
+    bool *held = wk_new(arena, bool, fit->likelihood->size);
+    if (arena->failed) return wk_out_of_memory(error);
+    *out = (reduction){NAN, equations.count};
+    for (size_t k = 0; k < equations.count; k++) {
+        const size_t j = wk_quantity_coefficient(&equations.items[k]), parameter = wk_fit_parameter(fit, j);
+        if (parameter == SIZE_MAX) return WILKS_OK;
+        held[parameter] = true;
+        if (map->origin) best.theta[parameter] = -map->origin[j] / (map->starts ? map->multipliers[map->starts[j]] : 1);
+    }
+    const wilks_status status =
+        wk_newton_maximize(inquiry->ctx, fit->likelihood, best.theta, &(wk_newton_options){.held = held}, &best, error);
+    if (!status && best.outcome != WILKS_OUTCOME_NOT_CONVERGED) out->value = best.at.value;
+    return status == WILKS_ERR_DOMAIN ? WILKS_OK : status;
+}
+
 static wilks_status reduce(const wk_inquiry *inquiry, const bool *omitted, reduction *out, wilks_error *error) {
     const wilks_fit *fit = inquiry->fit;
     wk_arena arena = {0};
@@ -27,7 +51,9 @@ static wilks_status reduce(const wk_inquiry *inquiry, const bool *omitted, reduc
     wk_restricted *restricted = NULL;
     wilks_status status = arena.failed ? wk_out_of_memory(error) : WILKS_OK;
     *out = (reduction){fit->optimum.at.value, 0};
-    if (!status && equations.count)
+    const bool many = equations.count > MANY_EQUATIONS && !fit->constraint.count;
+    if (!status && many) status = hold(inquiry, equations, &arena, out, error);
+    if (!status && equations.count && (!many || isnan(out->value)))
         status = wk_restricted_new(inquiry->ctx, fit, equations, &arena, &restricted, error);
     if (!status && restricted) {
         restricted->thorough = true;

@@ -170,12 +170,24 @@ static wilks_status test_doubtful(wk_inquiry *inquiry, const wk_estimates *estim
     return WILKS_OK;
 }
 
+/* A linear model's profile of a coefficient is its t interval, which spares a large factor a search for each level. */
+static bool profile_exactly(const wilks_fit *fit, double reach, wk_estimate *estimate) {
+    if (!fit->terms || !wk_fit_has(fit, WK_QUADRATIC) || fit->constraint.count || estimate->coefficient == SIZE_MAX)
+        return false;
+    const double half = reach * fit->std_errors[estimate->coefficient];
+    estimate->low = estimate->value - half, estimate->high = estimate->value + half;
+    return true;
+}
+
 static wilks_status profile(wk_inquiry *inquiry, const wk_estimates *estimates, size_t most, wilks_error *error) {
     errands list = {.inquiry = inquiry};
+    const double reach = inquiry->ci == WK_CI_PROFILE
+                             ? wk_t_quantile((1 - inquiry->options.level) / 2, wk_fit_df(inquiry->fit), WK_UPPER)
+                             : NAN;
     size_t left_out = 0, lost = 0, substituted = 0;
     for (size_t i = 0; i < estimates->count; i++) {
         wk_estimate *estimate = &estimates->items[i];
-        if (estimate->ci != WK_CI_PROFILE) continue;
+        if (estimate->ci != WK_CI_PROFILE || profile_exactly(inquiry->fit, reach, estimate)) continue;
         if (inquiry->ci != WK_CI_PROFILE && list.count / 2 >= most && i < estimates->coefficients) {
             estimate->ci = WK_CI_WALD;
             left_out += isnan(estimate->std_error);
@@ -214,7 +226,7 @@ static wilks_status find_intervals(wk_inquiry *inquiry, const wk_estimates *esti
     }
     if (inquiry->arena.failed) return wk_out_of_memory(error);
     if (ratios) {
-        const size_t most = (size_t)fmax(4, unasked_budget / (100 * fit_cost(fit)));
+        const size_t most = (size_t)fmax(fit_cost(fit) < 1e8, unasked_budget / (200 * fit_cost(fit)));
         WK_TRY(test_doubtful(inquiry, estimates, most, error));
         WK_TRY(profile(inquiry, estimates, most, error));
     }

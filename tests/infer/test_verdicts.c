@@ -94,22 +94,62 @@ static void hard_cases_get_their_verdicts(void **state) {
 /* From SciPy's SLSQP, with every probability kept at most 1. */
 static void profiles_follow_a_wall(void **state) {
     (void)state;
-    wilks_report *report = RUN("glm", "formula", "y ~ exposed + age", "family", "binomial", "link", "log", "file", HARD("logbinomial_boundary"));
-    EXPECT(report, 1e-6, {"coefficients.0.conf_low", -3.32794496}, {"coefficients.1.conf_high", 1.36514419}, {"coefficients.2.conf_low", 0.00454727024},
-           {"coefficients.2.conf_high", 0.0333629089}, {"coefficients.2.std_error", NAN});
+    wilks_report *report = RUN("glm", "formula", "y ~ exposed + age", "family", "binomial", "link", "log", "file",
+                               HARD("logbinomial_boundary"));
+    EXPECT(report, 1e-6, {"coefficients.0.conf_low", -3.32794496}, {"coefficients.1.conf_high", 1.36514419},
+           {"coefficients.2.conf_low", 0.00454727024}, {"coefficients.2.conf_high", 0.0333629089},
+           {"coefficients.2.std_error", NAN});
     wilks_report_free(report);
 }
 
 /* A profile interval follows any monotone function, even of a coefficient that diverges. */
 static void functions_of_diverging_terms_have_limits(void **state) {
     (void)state;
-    wilks_report *report = RUN("glm", "formula", "claims ~ region + age + offset(log(years))", "family", "poisson", "file", HARD("poisson_empty_level"),
-                               "derive", "exp(regiond), exp(-regiond), regiond - regionb, exp(regiond - regionb)");
+    wilks_report *report = RUN("glm", "formula", "claims ~ region + age + offset(log(years))", "family", "poisson",
+                               "file", HARD("poisson_empty_level"), "derive",
+                               "exp(regiond), exp(-regiond), regiond - regionb, exp(regiond - regionb)");
     const double end = -2.1182942614239653;
-    EXPECT(report, 1e-6, {"derived.0.estimate", 0}, {"derived.0.conf_low", 0}, {"derived.0.conf_high", exp(end)}, {"derived.0.std_error", NAN},
-           {"derived.1.conf_low", exp(-end)}, {"derived.1.conf_high", INFINITY}, {"derived.3.conf_low", 0},
-           {"derived.3.conf_high", exp(wilks_report_number(report, "derived.2.conf_high"))});
+    EXPECT(report, 1e-6, {"derived.0.estimate", 0}, {"derived.0.conf_low", 0}, {"derived.0.conf_high", exp(end)},
+           {"derived.0.std_error", NAN}, {"derived.1.conf_low", exp(-end)}, {"derived.1.conf_high", INFINITY},
+           {"derived.3.conf_low", 0}, {"derived.3.conf_high", exp(wilks_report_number(report, "derived.2.conf_high"))});
     wilks_report_free(report);
+}
+
+/* From SciPy. The upper end has a finite size, far from the Poisson limit at which the fit is. */
+static void a_tail_leaves_the_limiting_model(void **state) {
+    (void)state;
+    wilks_report *report = RUN("fit", "model", "count ~ negbinomial", "file", HARD("negbinomial_underdispersed"),
+                               "derive", "sf(8)", "test", "size = Inf");
+    EXPECT(report, 1e-5, {"derived.0.conf_high", 0.0672920336}, {"tests.0.p_value", 1});
+    wilks_report_free(report);
+}
+
+static void a_constraint_can_keep_or_end_a_divergence(void **state) {
+    (void)state;
+    const char *cases[][2] = {{"regionb = regionc", "no_mle"}, {"regiond = regionc", "ok"}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        wilks_report *report = RUN("glm", "formula", "claims ~ region + age", "family", "poisson", "file",
+                                   HARD("poisson_empty_level"), "constrain", cases[i][0]);
+        assert_string_equal(wilks_report_text(report, "status"), cases[i][1]);
+        assert_int_equal(wilks_report_length(report, "diverging"), !i);
+        wilks_report_free(report);
+    }
+}
+
+/* Each null leaves a Gaussian sample, whose maximum has a closed form. */
+static void unidentified_nulls_are_simulated(void **state) {
+    (void)state;
+    const char *cases[][4] = {{"fit", "model", "dist ~ mixture(w: normal(m1, s), normal(m2, s))", "m1 = m2"},
+                              {"nls", "formula", "dist ~ c + a * speed^b", "a = 0"}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        wilks_report *report = RUN(cases[i][0], cases[i][1], cases[i][2], "file", CLASSIC("cars"), "test", cases[i][3],
+                                   "replicates", "19");
+        const double null = -25 * (1 + log(2 * M_PI * 32538.98 / 50));
+        expect_test(report, "lr", 2 * (wilks_report_number(report, "loglik") - null), NAN, 1e-6);
+        assert_int_equal(wilks_report_length(report, "tests"), 1);
+        assert_contains(wilks_report_text(report, "tests.0.reference"), "simulated");
+        wilks_report_free(report);
+    }
 }
 
 static void classic_profiles_and_sandwiches_agree(void **state) {
@@ -138,6 +178,11 @@ static void classic_profiles_and_sandwiches_agree(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(hard_cases_get_their_verdicts),
-                                       cmocka_unit_test(profiles_follow_a_wall), cmocka_unit_test(functions_of_diverging_terms_have_limits), cmocka_unit_test(classic_profiles_and_sandwiches_agree)};
+                                       cmocka_unit_test(profiles_follow_a_wall),
+                                       cmocka_unit_test(functions_of_diverging_terms_have_limits),
+                                       cmocka_unit_test(a_tail_leaves_the_limiting_model),
+                                       cmocka_unit_test(a_constraint_can_keep_or_end_a_divergence),
+                                       cmocka_unit_test(unidentified_nulls_are_simulated),
+                                       cmocka_unit_test(classic_profiles_and_sandwiches_agree)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
