@@ -168,7 +168,8 @@ typedef struct trial {
     const wk_tester *tester;
     bool randomized;
     wk_fixed_test test;
-    double usual, tooth; /* the term of most observations; and the critical value less n of them, in the current tooth */
+    double usual,
+        tooth; /* the term of most observations; and the critical value less n of them, in the current tooth */
 } trial;
 
 static wilks_status try_size(void *user, size_t n, double *out, wilks_error *error) {
@@ -189,7 +190,8 @@ static wilks_status leaves_tooth(void *user, size_t n, double *out, wilks_error 
 
 /* When events are rare the critical count stays the same over long runs of n, and within a run the power is monotone.
  * So only the ends of each run need be tried. */
-static wilks_status search_teeth(trial *t, wk_size_search search, size_t most_teeth, wk_sawtooth *out, wilks_error *error) {
+static wilks_status search_teeth(trial *t, wk_size_search search, size_t most_teeth, wk_sawtooth *out,
+                                 wilks_error *error) {
     const wk_summand *null = &t->tester->null_term;
     t->usual = null->pieces[0].low + null->step * round((null->mean - null->pieces[0].low) / null->step);
     const double length = pow(null->step / null->sd, 2);
@@ -199,7 +201,8 @@ static wilks_status search_teeth(trial *t, wk_size_search search, size_t most_te
         size_t next, crossing = search.least;
         WK_TRY(try_size(t, search.least, &at_start, error));
         t->tooth = tooth_of(t);
-        const wk_size_search end = {search.ctx, leaves_tooth, t, 1, search.least + 1, search.most, 0.5 * length / (search.least + length)};
+        const wk_size_search end = {
+            search.ctx, leaves_tooth, t, 1, search.least + 1, search.most, 0.5 * length / (search.least + length)};
         WK_TRY(wk_size_crossing(&end, search.least + length, &next, error));
         WK_TRY(try_size(t, next - 1, &at_end, error));
         if (at_start < search.target && at_end >= search.target) {
@@ -235,7 +238,7 @@ wilks_status wk_tester_size(const wk_tester *tester, double power, wk_sawtooth *
         return search_teeth(&t, search, t.test.quick ? 5000 : 50, out, error);
     size_t crossing;
     WK_TRY(wk_size_crossing(&search, (double)*randomized, &crossing, error));
-    
+
     const double wanted = fmax(60, 3 * fmax(tooth, fabs((double)crossing - (double)*randomized)));
     const double points = null->step ? 30 * fmax(null->sd, alt->sd) / null->step * sqrt((double)crossing) : INFINITY;
     const double affordable = tester->likelihood_ratio ? 200

@@ -74,7 +74,8 @@ static wilks_status calibrate(wk_sequential *test, wilks_error *error) {
         test->limits.upper =
             fmin(fmax(test->limits.upper + fmin(up_gain, 20) * up + margin, fmax(test->limits.upper / 2, NEAREST)), 50);
         test->limits.lower =
-            fmax(fmin(test->limits.lower - fmin(down_gain, 20) * down - margin, fmin(test->limits.lower / 2, -NEAREST)), -50);
+            fmax(fmin(test->limits.lower - fmin(down_gain, 20) * down - margin, fmin(test->limits.lower / 2, -NEAREST)),
+                 -50);
         WK_TRY(walk_both(test, error));
     }
     keep_if_better(test, &best);

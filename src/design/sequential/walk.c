@@ -12,7 +12,7 @@ enum { BATCHED_WIDTHS = 300 };
 #define MAX_DRAWS 1e7
 #define NEGLIGIBLE 1e-15
 #define OVERSHOOT 0.5826 /* of a Gaussian walk past a far limit, in steps (Siegmund 1985) */
-#define RAREST 3e-4     /* the chance of a jump that is still followed one observation at a time */
+#define RAREST 3e-4      /* the chance of a jump that is still followed one observation at a time */
 
 /* Masses at first, first + spacing, and so on. */
 typedef struct kernel {
@@ -150,11 +150,13 @@ static wk_walk renew(const lattice *grid, size_t cells, double *scratch) {
 }
 
 /* A step that is nearly always the same small one makes a process in continuous time, whose clock can be sped up. */
-static wilks_status solve_hastened(const wk_summand *step, wk_limits limits, wk_walk *out, bool *done, wilks_error *error) {
+static wilks_status solve_hastened(const wk_summand *step, wk_limits limits, wk_walk *out, bool *done,
+                                   wilks_error *error) {
     const double haste = floor(RAREST / (1 - step->largest_atom));
     if (!step->step || step->finite < 1 || !(haste > 1 && haste < INFINITY)) return WILKS_OK;
     wk_arena arena = {0};
-    wk_summand quick = {.pieces = wk_arena_copy(&arena, step->pieces, step->count, sizeof *step->pieces), .count = step->count};
+    wk_summand quick = {.pieces = wk_arena_copy(&arena, step->pieces, step->count, sizeof *step->pieces),
+                        .count = step->count};
     const wk_piece *usual = step->pieces;
     while (usual->mass < 0.5) usual++;
     for (size_t i = 0; quick.pieces && i < quick.count; i++) {
@@ -165,7 +167,9 @@ static wilks_status solve_hastened(const wk_summand *step, wk_limits limits, wk_
     if (quick.pieces) wk_summand_finish(&arena, &quick);
     if (limits.max_n) limits.max_n = (size_t)fmax(round(limits.max_n / haste), 1);
     const bool fine = fabs(usual->low) * haste < 1e-3 && (!limits.max_n || limits.max_n > 1000);
-    const wilks_status status = arena.failed ? wk_out_of_memory(error) : fine ? solve_exactly(&quick, limits, out, done, error) : WILKS_OK;
+    const wilks_status status = arena.failed ? wk_out_of_memory(error)
+                                : fine       ? solve_exactly(&quick, limits, out, done, error)
+                                             : WILKS_OK;
     out->mean_n *= haste, out->method = WK_NUMERIC;
     wk_arena_free(&arena);
     return status;
@@ -177,8 +181,8 @@ static kernel trimmed(kernel k, double spacing) {
     return k;
 }
 
-static wilks_status solve_on_grid(const wk_summand *step, wk_limits limits, size_t cells, size_t batch, wk_walk *out, bool *done,
-                                  wilks_error *error) {
+static wilks_status solve_on_grid(const wk_summand *step, wk_limits limits, size_t cells, size_t batch, wk_walk *out,
+                                  bool *done, wilks_error *error) {
     double *opening = calloc(12 * cells + 32, sizeof *opening);
     if (!opening) return wk_out_of_memory(error);
     double *move = opening + cells + 4;

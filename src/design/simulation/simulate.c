@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { USUAL_REPLICATES = 100000, LEAST_REPLICATES = 1000, MAX_N = 10000000, MAX_PLOTS = 8 };
+enum { USUAL_REPLICATES = 100000, LEAST_REPLICATES = 200, PILOT = 24, MAX_N = 10000000, MAX_PLOTS = 8 };
 #define USUAL_WORK 5e7 /* in units of one observation drawn */
 #define MAX_OBSERVATIONS 2e10
 #define MAX_KEPT 5e7
@@ -55,8 +55,24 @@ static wilks_status read_truth(wk_simulation *s, wilks_report *report, wilks_err
     return wk_law_set(subject->law, s->plan.theta, NULL, error);
 }
 
+/* The share of a few samples in which a fit has no ordinary maximum, and so is slow. */
+static wilks_status find_troubled_share(wk_simulation *s, double *out, wilks_error *error) {
+    *out = 0;
+    if (!s->estimators.fits[WK_BY_MLE] || s->plan.n > 1000) return WILKS_OK;
+    wk_replicates pilot;
+    WK_TRY(wk_replicates_run(&s->subject.arena, &s->estimators,
+                             &(wk_plan){s->plan.theta, s->plan.n, PILOT, .seed = s->plan.seed}, &pilot, error));
+    for (size_t r = 0; r < PILOT; r++) {
+        bool troubled = false;
+        for (size_t k = 0; k < s->estimators.count; k++)
+            troubled |= s->estimators.items[k].by == WK_BY_MLE && !isfinite(pilot.draws[k].values[r]);
+        *out += (double)troubled / PILOT;
+    }
+    return WILKS_OK;
+}
+
 /* Fewer replicates when each is slow, so that a run takes about a second. */
-static size_t usual_replicates(const wk_simulation *s) {
+static size_t usual_replicates(const wk_simulation *s, double troubled) {
     const wk_model *model = s->subject.model;
     const wilks_simulate_options *options = s->options;
     const bool fitted = s->estimators.fits[WK_BY_MLE] || s->estimators.fits[WK_BY_MOMENTS];
@@ -65,6 +81,7 @@ static size_t usual_replicates(const wk_simulation *s) {
         work += (s->plan.n + 50.0) * 30 * model->size;
     if ((fitted && model->unnormalized) || (s->estimators.fits[WK_BY_MOMENTS] && (!model->family || model->truncated)))
         work += 5e4;
+    work += troubled * 3e4;
     if (options->rao_blackwell) work += s->plan.n * (isnan(s->estimators.conditional.known[0]) ? 200 : 20);
     work *=
         (options->trend ? 2 << WK_TREND_STEPS : 1) + 2 * options->efron_stein + 2 * options->ancillary * model->size;
@@ -88,7 +105,9 @@ static wilks_status make_plan(wk_simulation *s, wilks_error *error) {
     if (largest > MAX_N)
         return wk_fail(error, WILKS_ERR_LIMIT, "samples of %.0f are past the limit of %d", largest, MAX_N);
     WK_TRY(wk_estimators_read(&s->subject, options, plan->theta, plan->n, &s->estimators, error));
-    plan->replicates = options->replicates ? options->replicates : usual_replicates(s);
+    double troubled = 0;
+    if (!options->replicates) WK_TRY(find_troubled_share(s, &troubled, error));
+    plan->replicates = options->replicates ? options->replicates : usual_replicates(s, troubled);
     if (largest * plan->replicates > MAX_OBSERVATIONS || (double)plan->replicates * s->estimators.count > MAX_KEPT)
         return wk_fail(error, WILKS_ERR_LIMIT,
                        "%zu replicates are past the limit of %g observations or %g estimates in all; give fewer",
@@ -117,8 +136,13 @@ static void note_estimate(wk_simulation *s, size_t k, const wk_known_moments *kn
     const char *label = wk_simulation_label(s, k, &s->subject.arena);
     if (!label) return;
     if (at->defined < s->plan.replicates)
-        wk_report_note(report, "In %zu of the %zu samples, %s has no value; its figures are about the rest.",
+        wk_report_note(report, "In %zu of the %zu samples, %s has no value; its moments are those of the rest.",
                        s->plan.replicates - at->defined, s->plan.replicates, label);
+    const double *covered = s->replicates.draws[k].covered;
+    const size_t intervals = covered ? wk_keep_defined(covered, s->plan.replicates, s->scratch) : 0;
+    if (intervals && intervals < s->plan.replicates)
+        wk_report_note(report, "In %zu samples %s has no Wald interval, which counts as a miss.",
+                       s->plan.replicates - intervals, label);
     if (isinf(at->mean.value) || isinf(known->mean))
         wk_report_note(report, "In some samples %s is infinite, and so is its mean.", label);
     else if (at->tail_index <= 2)
