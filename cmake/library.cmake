@@ -35,18 +35,19 @@ set(avx2_flags -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
 set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
 foreach(isa ${instruction_sets})
   wilks_add_objects(wilks_${isa} ${kernels})
-  target_compile_options(wilks_${isa} PRIVATE ${${isa}_flags} )
+  target_compile_options(wilks_${isa} PRIVATE ${${isa}_flags} -ftree-vectorize)
   target_compile_definitions(wilks_${isa} PRIVATE WK_ISA=${isa})
 endforeach()
 
 # One relocatable object holds everything. Rmath prints its warnings; --wrap sends them to src/dist instead.
 # whole.o keeps internal names for the tests; in wilks.o only the public API stays global.
+find_program(GNU_LINKER ld.bfd REQUIRED)
 set(whole_object ${PROJECT_BINARY_DIR}/whole.o)
 set(public_object ${PROJECT_BINARY_DIR}/wilks.o)
 file(GENERATE OUTPUT objects.txt CONTENT "\"$<JOIN:${objects},\"\n\">\"\n")
 add_custom_command(
   OUTPUT ${whole_object} ${public_object}
-  COMMAND ${CMAKE_LINKER} -r --force-group-allocation --wrap=printf --wrap=__printf_chk -o ${whole_object} @objects.txt
+  COMMAND ${GNU_LINKER} -r --force-group-allocation --wrap=printf --wrap=__printf_chk -o ${whole_object} @objects.txt
           ${RMATH_ARCHIVE} ${GSL_ARCHIVE} ${GSL_CBLAS_ARCHIVE}
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=wilks_* ${whole_object} ${public_object}
   DEPENDS ${object_targets} ${objects}

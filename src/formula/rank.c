@@ -71,7 +71,7 @@ static bool is_aliased(const factor *f, size_t i, double pivot) {
     if (sqrt(pivot) > SURELY_KEPT * f->lengths[i]) return false;
     regress(f, i);
     double cancelled = f->lengths[i];
-    for (size_t j = 0; j < i; j++) cancelled += fabs(f->combination[j].hi) * f->lengths[j];
+    for (size_t j = 0; j < i; j++) cancelled = hypot(cancelled, f->combination[j].hi * f->lengths[j]);
     return sqrt(pivot) <= ROUNDING * cancelled;
 }
 

@@ -68,6 +68,7 @@ struct wk_likelihood {
     size_t diagonal;             /* leading parameters whose block of the information is diagonal */
     const double *lower, *upper; /* closed bounds; NULL: none. Outside an open one the value is -INFINITY. */
     double observations;
+    double unit; /* of log-likelihood, for tolerances, where tiny weights shrink it; 0: 1 */
     unsigned flags;
     double information_cost; /* of a pass with information, in passes without; 0: about the same */
 };

@@ -39,7 +39,8 @@ wk_optimum wk_optimum_new(wk_arena *arena, const wk_likelihood *lik) {
 
 /* What counts as one unit of log-likelihood. */
 static double unit(const newton *self) {
-    return self->lik->flags & WK_DISPERSION ? 2 * fabs(self->best->at.value) / self->lik->observations : 1;
+    if (self->lik->flags & WK_DISPERSION) return 2 * fabs(self->best->at.value) / self->lik->observations;
+    return self->lik->unit > 0 ? self->lik->unit : 1;
 }
 
 static double negligible(const newton *self) { return self->opt.tolerance * self->lik->observations * unit(self); }
@@ -165,7 +166,7 @@ static wilks_status check_recession(newton *self, bool *recedes, wilks_error *er
     const wk_optimum *best = self->best;
     *recedes = false;
     self->slow_run = best->decrement > 0.02 * self->previous ? self->slow_run + 1 : 0;
-    const double little = fmax(self->opt.recession_gain * fmax(unit(self), 1e-10), best->at.noise);
+    const double little = fmax(self->opt.recession_gain * unit(self), best->at.noise);
     if (!self->lik->methods->recedes || self->slow_run < 2 || best->decrement > little) return WILKS_OK;
     return self->lik->methods->recedes(self->ctx, self->lik, best->step, recedes, error);
 }

@@ -66,6 +66,10 @@ typedef struct wk_law_of_rows {
 
 wilks_status wk_law_choose(const wilks_fit_options *options, wk_law_of_rows *out, wilks_error *error);
 
+static inline bool wk_law_has_walls(const wk_law_of_rows *law) { return !isnan(law->floor) || !isnan(law->ceiling); }
+
+enum { WK_TALLIED = 256 }; /* counts below this are summed once for each value, not for each row */
+
 /* What the kernel adds up. */
 typedef struct wk_family_sums {
     double half_deviance; /* not finite outside the domain */

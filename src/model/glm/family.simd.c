@@ -88,7 +88,7 @@ WK_INLINE assessed negative_binomial(vec y, const linked *at, double alpha, bool
     if (!detailed) return row;
     const vec excess = size * (quick_log1p(z) - z * share);
     row.extra = row.score * z * share;
-    row.by_shape = excess - y * z * share;
+    row.by_shape = excess + y * share * vec_select(y < WK_TALLIED, -z, vec_of(1));
     row.by_shape_2 = z * share * share * (mean - y) - excess;
     return row;
 }
@@ -177,7 +177,7 @@ static void assess(const wk_law_of_rows *law, bool observed, bool detailed, wk_f
     const wk_link_id link = law->link->id;
     const bool plain = !detailed && !rows->weighted && rows->count % WK_LANES == 0;
     if (law->variance == WK_BINOMIAL && link == WK_LOGIT && plain && sweep_logistic(rows, sums)) return;
-    if (!isnan(law->floor) || !isnan(law->ceiling)) respect_walls(law, rows);
+    if (wk_law_has_walls(law)) respect_walls(law, rows);
 
     linked means[VECTORS];
     for (size_t i = 0; law->variance != WK_AIM && i < rows->count; i += WK_LANES) {

@@ -122,7 +122,7 @@ wilks_status wk_fit_firth(const wilks_context *ctx, wilks_fit *fit, wilks_error 
     if (glm->lik.size > MOST_COEFFICIENTS)
         return wk_fail(error, WILKS_ERR_LIMIT, "--firth takes at most %d coefficients, and this model has %zu",
                        MOST_COEFFICIENTS, glm->lik.size);
-    if (!isnan(glm->law.floor) || !isnan(glm->law.ceiling))
+    if (wk_law_has_walls(&glm->law))
         return wk_fail(error, WILKS_ERR_MODEL,
                        "under the %s link Firth's penalty is infinite at the edge of the model; use the default link",
                        glm->law.link->name);

@@ -109,9 +109,9 @@ static wilks_status estimate(const wilks_context *ctx, wilks_fit *fit, wk_law_of
     const double observations = data->frame->observations - model->facts.without_trials;
     if ((double)data->design.column_count > observations)
         return wk_fail(error, WILKS_ERR_DATA,
-                       "the formula has %zu coefficients but only %.15g rows can be used; drop terms, merge levels or "
+                       "the formula has %zu coefficients but only %.15g row%s can be used; drop terms, merge levels or "
                        "add rows",
-                       data->design.column_count, observations);
+                       data->design.column_count, observations, observations == 1 ? "" : "s");
     model->glm = wk_glm_new(data, wk_basis_new(&fit->arena, &data->design, NULL, NULL, 0, 0, true), law, observations);
     if (fit->arena.failed) return wk_out_of_memory(error);
     WK_TRY(is_least_squares(&law) ? wk_fit_least_squares(ctx, fit, error) : wk_fit_iteratively(ctx, fit, error));

@@ -137,6 +137,7 @@ wk_glm wk_glm_new(const wk_regression *data, wk_basis basis, wk_law_of_rows law,
                               .size = basis.size,
                               .diagonal = basis.diagonal,
                               .observations = observations,
+                              .unit = fmin(1, data->frame->total_weight / observations),
                               .flags = law.flags | (is_concave(&law) ? WK_CONCAVE : 0),
                               .information_cost = row_cost(&glm, true) / row_cost(&glm, false)};
     if (law.link->id == law.family->canonical_link) glm.lik.flags |= WK_CANONICAL | WK_CONCAVE;

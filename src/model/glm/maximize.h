@@ -18,4 +18,7 @@ wilks_status wk_glm_sample_start(const wilks_context *ctx, const wk_glm *glm, do
 wilks_status wk_glm_maximize(const wilks_context *ctx, const wk_glm *glm, wk_newton_options options, wk_optimum *out,
                              double *direction, wilks_error *error);
 
+/* Corrects an outcome of OK that is not an interior maximum. */
+wilks_status wk_glm_check_arrival(const wilks_context *ctx, const wk_glm *glm, wk_optimum *optimum, wilks_error *error);
+
 #endif

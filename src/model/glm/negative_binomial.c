@@ -31,7 +31,8 @@ static wilks_status add_untallied(const void *argument, const wk_rows *rows, voi
             if (y < WK_TALLIED && y == (double)(int)y) continue;
             const double shares = size * (wk_digamma(y + size) - digamma);
             sums[0] += weight * saturated(y, size);
-            sums[1] += weight * (y - shares);
+            sums[1] += weight * ((y < WK_TALLIED ? y : 0) - shares); /* the kernel has a large y, where it cancels */
+            ;
             sums[2] += weight * (shares + size * size * (wk_trigamma(y + size) - trigamma));
         }
     }

@@ -23,8 +23,6 @@ wilks_status wk_regression_bind(const wilks_context *ctx, wk_arena *arena, const
  * predictor. Rows past the count get no weight. */
 void wk_regression_load(const wk_regression *data, const wk_rows *rows, size_t first, wk_family_rows *out);
 
-enum { WK_TALLIED = 256 };
-
 /* What the responses and weights alone give. */
 typedef struct wk_response_facts {
     double weight, sum, absolute_sum;

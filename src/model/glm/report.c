@@ -35,8 +35,6 @@ static void report_explained(const wilks_fit *fit, double rss, wilks_report *rep
     wk_report_number(report, "f_statistic", "F", f);
     wk_report_integer(report, "f_df", isnan(f) ? NULL : "F numerator df", df);
     wk_report_p_value(report, "f_p_value", "p of F", wk_f_cdf(f, df, fit->df_residual, WK_UPPER));
-    if (rss <= 1e-28 * total && fit->df_residual > 0)
-        wk_report_note(report, "The fit is exact to rounding, so its standard errors and tests mean nothing.");
 }
 
 static void report_deviances(const wilks_fit *fit, double deviance, bool shown, wilks_report *report) {
@@ -47,6 +45,9 @@ static void report_deviances(const wilks_fit *fit, double deviance, bool shown, 
                      ((const wk_glm_model *)fit->model)->null_deviance);
     wk_report_integer(report, "df_null", shown ? "Null df" : NULL, null_df(fit));
     wk_report_number(report, "dispersion", dispersed ? "Dispersion" : NULL, fit->dispersion);
+    if (wk_fit_has(fit, WK_DISPERSION) && fit->df_residual > 0 &&
+        fit->optimum.at.pearson <= 1e-27 * ((const wk_glm_model *)fit->model)->null_deviance)
+        wk_report_note(report, "The fit is exact to rounding, so its standard errors and tests mean nothing.");
 }
 
 wilks_status wk_lm_summarize(const wilks_context *ctx, const wilks_fit *fit, wilks_report *report, wilks_error *error) {

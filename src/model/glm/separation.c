@@ -173,17 +173,6 @@ static wilks_status recede(search *self, wilks_error *error) {
     return WILKS_OK;
 }
 
-/* The decrement also vanishes where the likelihood flattens out for ever; there the steps stay long. */
-static wilks_status check_arrival(search *self, wilks_error *error) {
-    if (self->optimum->iterations < 12 || !isinf(self->whole->law.link->zero_at)) return WILKS_OK;
-    movements step, reach;
-    WK_TRY(measure(self->ctx, &self->limit, self->optimum->step, 0, &step, error));
-    WK_TRY(measure(self->ctx, &self->limit, self->optimum->theta, 0, &reach, error));
-    const double unit = self->whole->law.link->zero_at < 0 ? 1 : fmax(reach.forward, reach.backward);
-    if (fmax(step.forward, step.backward) > 1e-3 * unit) self->optimum->outcome = WILKS_OUTCOME_NOT_CONVERGED;
-    return WILKS_OK;
-}
-
 static wilks_status climb(search *self, wk_arena *arena, wk_newton_options options, wilks_error *error) {
     /* After a false alarm, it looks again only when the direction has had longer to settle; then not at all. */
     static const double gains[] = {0.1, 1e-5, 1e-10, 1e-15, -1};
@@ -219,7 +208,7 @@ static wilks_status run(search *self, wk_arena *arena, wk_newton_options options
         self->limit.law.link = law->link;
     }
     WK_TRY(climb(self, arena, options, error));
-    if (optimum->outcome == WILKS_OUTCOME_OK) WK_TRY(check_arrival(self, error));
+    if (optimum->outcome == WILKS_OUTCOME_OK) WK_TRY(wk_glm_check_arrival(self->ctx, &self->limit, optimum, error));
     return self->limit.receding && optimum->outcome != WILKS_OUTCOME_NOT_CONVERGED ? recede(self, error) : WILKS_OK;
 }
 

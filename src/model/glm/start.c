@@ -74,7 +74,7 @@ static wilks_status evaluate_tethered(const wilks_context *ctx, const wk_likelih
 static wilks_status fit_sample(const wilks_context *ctx, tethered *sample, wk_optimum *optimum, wilks_error *error) {
     wk_likelihood *lik = &sample->glm.lik;
     WK_TRY(wk_evaluate(ctx, lik, sample->anchor, WK_WANT_VALUE, &optimum->at, error));
-    sample->stiffness = (lik->flags & WK_DISPERSION ? -2 * optimum->at.value / lik->observations : 1) / 8;
+    sample->stiffness = (lik->flags & WK_DISPERSION ? -2 * optimum->at.value / lik->observations : lik->unit) / 8;
     /* The sample's own error is a decrement of about the number of parameters, and the last step is taken unchecked. */
     const wk_newton_options options = {.max_iterations = 12, .tolerance = (double)lik->size / lik->observations};
     return wk_newton_maximize(ctx, lik, sample->anchor, &options, optimum, error);

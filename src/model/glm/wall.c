@@ -57,7 +57,7 @@ wilks_status wk_glm_wall(const wilks_context *ctx, const wk_likelihood *lik, con
                          wk_wall *out, wilks_error *error) {
     const wk_glm *glm = (const wk_glm *)lik;
     out->fraction = INFINITY;
-    if (isnan(glm->law.floor) && isnan(glm->law.ceiling)) return WILKS_OK;
+    if (!wk_law_has_walls(&glm->law)) return WILKS_OK;
     wk_arena arena = {0};
     const searching job = {wk_glm_sweep_new(wk_context_isa(ctx), &arena, glm, theta),
                            wk_glm_sweep_new(wk_context_isa(ctx), &arena, glm, step),
