@@ -52,6 +52,13 @@ static void add_criteria(const entrant *entrants, size_t count, wilks_report *re
                                           {"delta_aic", "Above best AIC", WK_NUMBER},
                                           {"aic_weight", "AIC weight", WK_NUMBER}};
     double best = INFINITY, total = 0;
+    bool mixed = false;
+    for (size_t i = 0; i < count; i++)
+        mixed |= entrants[i].fit->stored->discrete != entrants[0].fit->stored->discrete &&
+                 !wk_fit_has(entrants[i].fit, WK_QUASI) && !wk_fit_has(entrants[0].fit, WK_QUASI);
+    if (mixed)
+        wk_report_note(report,
+                       "Some of these likelihoods are probabilities and others densities, so they cannot be ranked.");
     for (size_t i = 0; i < count; i++)
         if (is_maximum(entrants[i].fit)) best = fmin(best, wk_fit_aic(entrants[i].fit));
     for (size_t i = 0; i < count; i++)
@@ -59,7 +66,7 @@ static void add_criteria(const entrant *entrants, size_t count, wilks_report *re
     wk_item *table = wk_report_table(report, "models", "Information criteria", headings, WK_COUNT(headings));
     for (size_t i = 0; i < count; i++) {
         const wilks_fit *fit = entrants[i].fit;
-        const double excess = is_maximum(fit) ? wk_fit_aic(fit) - best : NAN;
+        const double excess = is_maximum(fit) && !mixed ? wk_fit_aic(fit) - best : NAN;
         wk_report_row(table, (wk_cell[]){{.text = entrants[i].name},
                                          {.text = fit->text},
                                          {.text = wk_outcome_name(fit->optimum.outcome)},
@@ -86,6 +93,12 @@ static void add_test(const entrant *small, const entrant *large, wk_nesting nest
     const bool gaussian = scaled && wk_fit_has(outer, WK_LEAST_SQUARES);
     const double lr = gaussian ? fmax(0, 2 * (outer->loglik - inner->loglik)) : drop;
     double p = gaussian ? f_tail : wk_chisq_cdf(lr, df, WK_UPPER);
+    if (outer->vcov) {
+        wk_report_note(table->report,
+                       "There is no test of %s, because it would ignore --vcov %s. Fit the larger model with --test.",
+                       label, outer->vcov);
+        return;
+    }
     if (nesting == WK_NESTED_ON_EDGE) {
         p = wk_chi_bar_tail(lr < 1e-6 ? 0 : lr, df);
         wk_report_note(table->report,

@@ -1,13 +1,15 @@
 /* Sandwiches as in Zeileis (2006) and Cameron and Miller (2015), with the corrections of R's sandwich package. */
 #include "infer/covariance.h"
 
+#include "infer/constrain.h"
 #include "infer/rows.h"
+#include "infer/stored.h"
 #include "numeric/linear.h"
 
 #include <string.h>
 #include <strings.h>
 
-enum { MOST_ENTRIES = 50000000 };
+enum { MOST_ENTRIES = 50000000, LARGEST_SANDWICH = 2000 };
 
 double wk_fit_rank(const wilks_fit *fit) {
     size_t rank = 0;
@@ -18,6 +20,7 @@ double wk_fit_rank(const wilks_fit *fit) {
 typedef struct meat_job {
     const wk_matrix *inverse; /* NULL: leverage plays no part */
     bool squared;
+    bool exact; /* sum instead the information of the rows of leverage 1 */
     wk_isa isa;
 } meat_job;
 
@@ -50,7 +53,9 @@ static wilks_status add_meat(const void *user, const wk_chunk *chunk, double *su
     for (size_t i = 0; i < count; i++) {
         const double left = leverage ? 1 - leverage[i] : 1;
         sums[0] += left == 0;
-        if (left > 0)
+        if (job->exact)
+            root[i] = left == 0 ? sqrt(chunk->view.weight[i]) : 0;
+        else if (left > 0)
             root[i] = wk_chunk_score(chunk, i) * sqrt(wk_chunk_freq(chunk, i) / (job->squared ? left * left : left));
     }
     wk_matrix meat = meat_within(chunk->fit->likelihood, sums);
@@ -91,7 +96,11 @@ static wilks_status find_meat(const wilks_context *ctx, wk_covariance *self, wk_
     WK_TRY(wk_fit_visit(ctx, fit, &visit, sums, error));
     self->exact_rows = sums[0];
     self->meat = meat_within(lik, sums);
-    return WILKS_OK;
+    if (self->exact_rows == 0) return WILKS_OK;
+    if (!(sums = wk_new(arena, double, entries))) return wk_out_of_memory(error);
+    job.exact = true;
+    self->exact = meat_within(lik, sums);
+    return wk_fit_visit(ctx, fit, &visit, sums, error);
 }
 
 /* Each cluster has a count of its rows, its score in the parameters past the diagonal block, and the product of the
@@ -155,6 +164,10 @@ wilks_status wk_covariance_new(const wilks_context *ctx, const wilks_fit *fit, c
     static const char *const names[] = {"model", "hc0", "hc1", "hc2", "hc3"};
     static const char prefix[] = "cluster:";
     *out = (wk_covariance){.fit = fit, .df = wk_fit_df(fit), .factor = 1};
+    if (fit->stored && fit->vcov && (!name || !strcmp(name, fit->vcov))) {
+        out->kind = WK_VCOV_SAVED, out->meat = fit->stored->sandwich, out->df = fit->stored->sandwich_df;
+        return WILKS_OK;
+    }
     while (name && out->kind < WK_VCOV_CLUSTER && strcasecmp(name, names[out->kind]) != 0) out->kind++;
     if (!name || out->kind == WK_VCOV_MODEL) return WILKS_OK;
     if (out->kind == WK_VCOV_CLUSTER && strncmp(name, prefix, strlen(prefix)) != 0)
@@ -202,6 +215,16 @@ static wilks_status clustered(const wilks_context *ctx, const wk_covariance *sel
     return WILKS_OK;
 }
 
+/* Whether such rows give a part of the variance of the function whose solved gradient this is. */
+static bool rests_on_exact_rows(const wk_covariance *self, const double *solved, double *work) {
+    const size_t size = self->fit->likelihood->size;
+    if (self->exact_rows == 0) return false;
+    wk_matrix_multiply(&self->exact, solved, work);
+    const double share = wk_dot(size, solved, work);
+    wk_matrix_multiply(&self->fit->optimum.at.information, solved, work);
+    return share > 0.01 * wk_dot(size, solved, work);
+}
+
 static wilks_status covariance_in(const wilks_context *ctx, const wk_covariance *self, double *gradients, size_t count,
                                   bool whole, wk_arena *arena, double *out, wilks_error *error) {
     const wilks_fit *fit = self->fit;
@@ -212,11 +235,14 @@ static wilks_status covariance_in(const wilks_context *ctx, const wk_covariance 
     if (arena->failed) return wk_out_of_memory(error);
     for (size_t i = 0; i < count; i++) {
         double *gradient = gradients + i * size;
-        if ((estimable[i] = wk_fit_estimable(fit, gradient)))
-            (plain ? wk_fit_whiten : wk_fit_solve)(fit, gradient);
-        else
+        estimable[i] = wk_fit_estimable(fit, gradient);
+        if (!estimable[i])
             memset(gradient, 0, size * sizeof *gradient);
-        if (partners != gradients) wk_matrix_multiply(&self->meat, gradient, partners + i * size);
+        else if (self->kind != WK_VCOV_SAVED)
+            (plain ? wk_fit_whiten : wk_fit_solve)(fit, gradient);
+        if (partners == gradients) continue;
+        estimable[i] = estimable[i] && !rests_on_exact_rows(self, gradient, partners + i * size);
+        wk_matrix_multiply(&self->meat, gradient, partners + i * size);
     }
     if (!plain && self->kind == WK_VCOV_CLUSTER)
         WK_TRY(clustered(ctx, self, gradients, count, whole, arena, out, error));
@@ -299,4 +325,24 @@ wilks_status wilks_fit_covariance_as(const wilks_context *ctx, const wilks_fit *
 
 wilks_status wilks_fit_covariance(const wilks_context *ctx, const wilks_fit *fit, double *out, wilks_error *error) {
     return wilks_fit_covariance_as(ctx, fit, NULL, out, error);
+}
+
+wilks_status wk_fit_sandwich(const wilks_context *ctx, const wilks_fit *fit, wk_arena *arena, wk_matrix *out,
+                             double *df, wilks_error *error) {
+    const size_t size = fit->likelihood->size;
+    if (size > LARGEST_SANDWICH)
+        return wk_fail(error, WILKS_ERR_LIMIT,
+                       "a fit with --vcov can be saved, or predict, with at most %d coefficients; leave --vcov out",
+                       LARGEST_SANDWICH);
+    wk_covariance covariance;
+    WK_TRY(wk_covariance_new(ctx, fit, fit->vcov, arena, &covariance, error));
+    double *units = wk_new(arena, double, size *size);
+    *out = wk_matrix_new(arena, size, 0), *df = covariance.df;
+    if (arena->failed) return wk_out_of_memory(error);
+    /* A generalised inverse serves, since only estimable functions will be taken from it. */
+    wilks_fit lenient = wk_fit_moved(fit, &fit->optimum);
+    lenient.flat_count = 0;
+    covariance.fit = &lenient;
+    for (size_t k = 0; k < size; k++) units[k * size + k] = !fit->held[k];
+    return wk_covariance_of(ctx, &covariance, units, size, true, out->rect, error);
 }

@@ -5,7 +5,15 @@
 #include "infer/fit.h"
 #include "infer/groups.h"
 
-typedef enum wk_vcov { WK_VCOV_MODEL, WK_VCOV_HC0, WK_VCOV_HC1, WK_VCOV_HC2, WK_VCOV_HC3, WK_VCOV_CLUSTER } wk_vcov;
+typedef enum wk_vcov {
+    WK_VCOV_MODEL,
+    WK_VCOV_HC0,
+    WK_VCOV_HC1,
+    WK_VCOV_HC2,
+    WK_VCOV_HC3,
+    WK_VCOV_CLUSTER,
+    WK_VCOV_SAVED,
+} wk_vcov;
 
 typedef struct wk_covariance {
     const wilks_fit *fit;
@@ -13,7 +21,8 @@ typedef struct wk_covariance {
     double df;     /* of t and F references */
     double factor; /* the small-sample correction */
     wk_matrix meat;
-    double exact_rows; /* of leverage 1, whose residuals say nothing */
+    wk_matrix exact; /* the information from rows of leverage 1, whose residuals say nothing */
+    double exact_rows;
     wk_groups clusters;
     double cluster_count;
 } wk_covariance;
@@ -31,6 +40,10 @@ wilks_status wk_covariance_of(const wilks_context *ctx, const wk_covariance *cov
  * that they would take minutes. */
 wilks_status wk_covariance_errors(const wilks_context *ctx, const wk_covariance *covariance, double *out,
                                   size_t *skipped, wilks_error *error);
+
+/* The whole covariance of theta by the fit's own `vcov`, which must be set, and its degrees of freedom. */
+wilks_status wk_fit_sandwich(const wilks_context *ctx, const wilks_fit *fit, wk_arena *arena, wk_matrix *out,
+                             double *df, wilks_error *error);
 
 /* The number of coefficients that the data had to settle. */
 double wk_fit_rank(const wilks_fit *fit);

@@ -113,11 +113,26 @@ static wilks_status add_evidence(const void *job, const wk_chunk *chunk, double 
     const double *response = chunk->view.response ? chunk->view.response : rows->numbers[0];
     for (size_t i = 0; i < rows->count; i++) {
         const size_t row = wk_rows_index(rows, i);
-        const uint64_t hash = wk_scramble_number(wk_scramble_number(row, response[i]), wk_chunk_freq(chunk, i));
+        const uint64_t hash = wk_scramble_number(wk_scramble_number(chunk->view.response ? row : ~row, response[i]),
+                                                 wk_chunk_freq(chunk, i));
         for (size_t k = 0; k < WK_FINGERPRINT - 1; k++) sums[k] += (int32_t)(hash >> 20 * k & 0xFFFFF);
         sums[WK_FINGERPRINT - 1] += (int32_t)(wk_scramble_number(row, rows->prior ? rows->prior[i] : 1) & 0xFFFFF);
     }
     if (job) add_sketches(chunk, sums + WK_FINGERPRINT);
+    return WILKS_OK;
+}
+
+/* Counts the chunks whose first row has a lump of probability at its upper quartile. */
+static wilks_status count_lumps(const void *job, const wk_chunk *chunk, double *sums, wilks_error *error) {
+    (void)job;
+    wk_rows row = *chunk->rows;
+    wk_chunk first = *chunk;
+    row.count = 1, first.rows = &row;
+    double *quartile, *cdf, *below;
+    WK_TRY(wk_chunk_law_at(&first, WK_LAW_QUANTILE, 0.75, &quartile, error));
+    WK_TRY(wk_chunk_law(&first, WK_LAW_CDF, quartile, &cdf, error));
+    WK_TRY(wk_chunk_law(&first, WK_LAW_BELOW, quartile, &below, error));
+    *sums += *cdf > *below;
     return WILKS_OK;
 }
 
@@ -190,5 +205,9 @@ wilks_status wk_fit_evidence(const wilks_context *ctx, const wilks_fit *fit, wk_
     WK_TRY(wk_fit_visit(ctx, fit, &(wk_visit){.job = sketched ? fit : NULL, .sums = count, .visit = add_evidence}, sums,
                         error));
     out->fingerprint = sums;
+    double lumps = 0;
+    const wk_visit probing = {.sums = 1, .thinning = fit->frame->used / 1000, .no_view = true, .visit = count_lumps};
+    if (!wk_fit_has(fit, WK_DISPERSION)) WK_TRY(wk_fit_visit(ctx, fit, &probing, &lumps, error));
+    out->discrete = lumps > 0;
     return sketched ? finish_sketch(fit, arena, sums + WK_FINGERPRINT, &out->sketch, error) : WILKS_OK;
 }

@@ -81,6 +81,8 @@ struct wilks_fit {
     wilks_fit *parent; /* of a constrained fit: the free one, whose model it shares */
     wk_constraint constraint;
 
+    const char *vcov; /* the covariance that predictions and a saved copy are to use; NULL: the model's */
+
     const struct wk_stored *stored; /* of a loaded fit, which has no model or frame, and cannot be evaluated */
 };
 

@@ -1,6 +1,7 @@
 /* Predictions for new rows. A confidence interval is made on the scale of the predictor. A prediction interval takes
  * the fitted distribution's quantiles at a level widened by the error of its mean, which is exact under least squares.
  */
+#include "infer/covariance.h"
 #include "infer/quantity.h"
 #include "infer/replicate.h"
 #include "infer/rows.h"
@@ -47,10 +48,13 @@ wilks_status wk_fit_predictor(const wilks_context *ctx, const wilks_fit *fit, co
     return status;
 }
 
+enum { FAR_OUT = 15 }; /* a predictor that a diverging term has taken past this is at its limit */
+
 typedef struct prediction {
     const wilks_fit *fit;
     wk_matrix inverse;
-    double reach; /* of an interval, in standard errors */
+    double dispersion; /* that makes it the covariance of theta */
+    double reach;      /* of an interval, in standard errors */
     bool link;
     wilks_predictions out;
 } prediction;
@@ -144,7 +148,9 @@ static wilks_status predict_chunk(const void *user, const wk_chunk *given, doubl
     for (size_t i = 0; i < count; i++) {
         const double centre = means[i] = chunk.view.predictor[i];
         const bool known = fit->has_errors && (!doubtful || row_estimable(fit, &chunk.view, i));
-        errors[i] = known ? sqrt(fit->dispersion * fabs(errors[i])) : NAN;
+        errors[i] = known ? sqrt(job->dispersion * fabs(errors[i])) : NAN;
+        if (!known && fit->terms && fit->optimum.outcome == WILKS_OUTCOME_NO_MLE && fabs(centre) > FAR_OUT)
+            means[i] = copysign(INFINITY, centre);
         const double step = 1e-5 * fmax(fabs(centre), errors[i]);
         low[i] = centre - job->reach * errors[i], high[i] = centre + job->reach * errors[i];
         before[i] = centre - step, after[i] = centre + step;
@@ -208,12 +214,15 @@ wilks_status wilks_fit_predict(const wilks_context *ctx, const wilks_fit *fit, c
     double *const arrays[] = {out->fit, out->std_error, out->conf_low, out->conf_high, out->pred_low, out->pred_high};
     for (size_t k = 0; k < WK_COUNT(arrays); k++)
         for (size_t i = 0; arrays[k] && i < table->rows; i++) arrays[k][i] = NAN;
-    prediction job = {.fit = fit,
-                      .reach = wk_t_quantile((1 - level) / 2, wk_fit_df(fit), WK_UPPER),
-                      .link = options && options->link,
-                      .out = *out};
+    prediction job = {
+        .fit = fit, .dispersion = fit->vcov ? 1 : fit->dispersion, .link = options && options->link, .out = *out};
     wk_arena arena = {0};
-    wilks_status status = fit->has_errors ? wk_fit_inverse(ctx, fit, &arena, &job.inverse, error) : WILKS_OK;
+    double df = wk_fit_df(fit);
+    wilks_status status = WILKS_OK;
+    if (fit->has_errors)
+        status = fit->vcov ? wk_fit_sandwich(ctx, fit, &arena, &job.inverse, &df, error)
+                           : wk_fit_inverse(ctx, fit, &arena, &job.inverse, error);
+    job.reach = wk_t_quantile((1 - level) / 2, df, WK_UPPER);
     if (!status) status = run_passes(ctx, &job, table, error);
     wk_arena_free(&arena);
     return status;

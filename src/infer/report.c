@@ -106,7 +106,7 @@ static void add_estimates(const wk_inquiry *inquiry, const char *key, const char
                            {item->low},
                            {item->high},
                            {item->lr},
-                           {tested ? wk_chisq_cdf(item->lr, 1, WK_UPPER) : NAN},
+                           {tested ? wk_f_cdf(item->lr, 1, wk_fit_df(inquiry->fit), WK_UPPER) : NAN},
                            {item->bootstrap_error},
                            {.text = ci_names[item->ci]}};
         for (size_t k = 0, kept = 0; k < WK_COUNT(all); k++)
@@ -134,13 +134,13 @@ static void add_methods(const wk_inquiry *inquiry) {
     wk_report_number(report, "level", NULL, inquiry->options.level);
     wk_report_text(report, "ci", inquiry->ci == WK_CI_WALD ? NULL : "Intervals", ci_names[inquiry->ci]);
     if (covariance->kind == WK_VCOV_MODEL) return;
-    wk_report_text(report, "vcov", "Covariance", inquiry->options.vcov);
+    wk_report_text(report, "vcov", "Covariance", inquiry->options.vcov ? inquiry->options.vcov : inquiry->fit->vcov);
     if (covariance->kind == WK_VCOV_CLUSTER)
         wk_report_integer(report, "clusters", "Clusters", covariance->cluster_count);
     if (covariance->exact_rows > 0)
         wk_report_note(report,
-                       "Rows that are fitted exactly add nothing to the sandwich, so the errors of coefficients "
-                       "that rest on them are too small. There are %.0f such rows.",
+                       "A coefficient that rests on a row of leverage 1 has no sandwich error, since that row is "
+                       "fitted exactly. Such rows: %.0f.",
                        covariance->exact_rows);
 }
 

@@ -158,7 +158,10 @@ static void read_evidence(reader *self, wilks_fit *fit, wk_stored *stored) {
     stored->frozen = json_object_get(self->root, "frame");
     require(self, "frame", stored->frozen);
     stored->fingerprint = numbers(self, "fingerprint", WK_FINGERPRINT, true);
-    const size_t length = length_of(self, "sketch_probe");
+    const size_t size = fit->likelihood->size, length = length_of(self, "sketch_probe");
+    stored->discrete = json_is_true(json_object_get(self->root, "discrete"));
+    stored->sandwich = (wk_matrix){.size = size, .rect = numbers(self, "sandwich", size * size, fit->vcov)};
+    stored->sandwich_df = number_of(json_object_get(self->root, "sandwich_df"));
     stored->sketch =
         (wk_sketch){length, numbers(self, "sketch_probe", length, false), numbers(self, "sketch_normal", length, false),
                     number_of(json_object_get(self->root, "sketch_level"))};

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { LARGEST_CURVED = 1500, MOST_ENTRIES = 30000000 };
+enum { LARGEST_CURVED = 1500, LARGEST_ELIMINATED = 200, MOST_ENTRIES = 30000000 };
 
 /* Ways to move a point onto the equations. */
 typedef enum route {
@@ -65,7 +65,8 @@ wilks_status wk_restricted_new(const wilks_context *ctx, const wilks_fit *fit, w
     if (!self->linear && size > LARGEST_CURVED)
         return wk_fail(error, WILKS_ERR_LIMIT, "a non-linear equation can be imposed on at most %d parameters",
                        LARGEST_CURVED);
-    if (!self->linear || fit->domains) {
+    /* Where the information vanishes the optimiser can lose hold of a linear equation, so it is eliminated instead. */
+    if (!self->linear || fit->domains || (fit->optimum.outcome == WILKS_OUTCOME_NO_MLE && size <= LARGEST_ELIMINATED)) {
         self->restriction = wk_restriction_new(arena, lik, &self->surface);
         if (lik->diagonal) self->trial.at.information = wk_matrix_new(arena, size, 0);
     }
@@ -294,6 +295,19 @@ static wilks_status search_surface(wk_restricted *self, wk_arena *arena, wilks_e
     return complete(self, error);
 }
 
+static bool has_drifted(const wk_restricted *self, size_t rows) {
+    const size_t size = self->system.size;
+    for (const double *row = self->rows; row < self->rows + rows * size; row += size) {
+        double drift = 0, allowed = 0;
+        for (size_t j = 0; j < size; j++) {
+            drift += row[j] * (self->trial.theta[j] - self->start[j]);
+            allowed += fabs(row[j]) * (1e-6 * self->scale[j] + 1e-10 * fabs(self->start[j]));
+        }
+        if (!(fabs(drift) <= allowed)) return true;
+    }
+    return false;
+}
+
 /* From self->start into self->trial. Fails with WILKS_ERR_DOMAIN when the likelihood is not finite there. */
 static wilks_status climb(wk_restricted *self, wilks_error *error) {
     const wilks_fit *fit = self->fit;
@@ -310,6 +324,8 @@ static wilks_status climb(wk_restricted *self, wilks_error *error) {
     } else if (!has_search || !awkward) {
         options.constraints = self->rows, options.constraint_count = rows;
         WK_TRY(wk_newton_maximize(self->ctx, fit->likelihood, self->start, &options, &self->trial, error));
+        if (has_drifted(self, rows))
+            self->trial.outcome = WILKS_OUTCOME_NOT_CONVERGED, self->trial.decrement = INFINITY;
     } else {
         self->trial.outcome = WILKS_OUTCOME_NOT_CONVERGED;
     }

@@ -54,7 +54,11 @@ double wk_restricted_drop(const wk_restricted *self);
 /* Whether likelihood ratios mean anything for the fit. */
 static inline bool wk_fit_has_ratios(const wilks_fit *fit) {
     const bool bounded = isfinite(fit->loglik) || wk_fit_has(fit, WK_DISPERSION | WK_QUASI);
-    return fit->frame && bounded && !fit->not_maximum && fit->optimum.outcome != WILKS_OUTCOME_NOT_CONVERGED;
+    /* When every row is fitted exactly in the limit, nothing is left to estimate a dispersion from. */
+    const bool saturated = fit->optimum.outcome == WILKS_OUTCOME_NO_MLE && wk_fit_has(fit, WK_DISPERSION) &&
+                           (!fit->information.rank || (wk_fit_has(fit, WK_QUASI) && fit->dispersion < 1e-9));
+    return fit->frame && bounded && !saturated && !fit->not_maximum &&
+           fit->optimum.outcome != WILKS_OUTCOME_NOT_CONVERGED;
 }
 
 #endif

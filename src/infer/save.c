@@ -1,6 +1,7 @@
 /* Writing a fit as JSON; docs/inference.md describes the format. */
 #include "base/buffer.h"
 #include "base/file.h"
+#include "infer/covariance.h"
 #include "infer/saved_fields.h"
 #include "infer/stored.h"
 
@@ -133,6 +134,9 @@ static void put_evidence(bool *failed, json_t *root, const wk_stored *stored) {
     put(failed, root, "fingerprint", numbers(stored->fingerprint, WK_FINGERPRINT));
     put(failed, root, "sketch_probe", numbers(stored->sketch.probe, stored->sketch.length));
     put(failed, root, "sketch_normal", numbers(stored->sketch.normal, stored->sketch.length));
+    put(failed, root, "discrete", json_boolean(stored->discrete));
+    put(failed, root, "sandwich", numbers(stored->sandwich.rect, stored->sandwich.size * stored->sandwich.size));
+    put(failed, root, "sandwich_df", number(stored->sandwich_df));
     put(failed, root, "sketch_level", number(stored->sketch.level));
 }
 
@@ -141,7 +145,8 @@ wilks_status wk_fit_snapshot(const wilks_context *ctx, const wilks_fit *fit, jso
     if (*out) return WILKS_OK;
     wk_arena arena = {0};
     wk_stored stored;
-    const wilks_status status = wk_fit_evidence(ctx, fit, &arena, &stored, error);
+    wilks_status status = wk_fit_evidence(ctx, fit, &arena, &stored, error);
+    if (!status && fit->vcov) status = wk_fit_sandwich(ctx, fit, &arena, &stored.sandwich, &stored.sandwich_df, error);
     json_t *root = json_object();
     bool failed = !root;
     if (!status) {

@@ -25,6 +25,7 @@ static const wk_saved_field wk_saved_texts[] = {
     WK_FIELD("information_kind", options.information),
     WK_FIELD("family_and_link", family),
     WK_FIELD("constraint", constraint.text),
+    WK_FIELD("vcov", vcov),
 };
 
 static const wk_saved_field wk_saved_numbers[] = {

@@ -36,6 +36,9 @@ typedef struct wk_stored {
     wk_inputs inputs;
     const double *fingerprint; /* hashes of the rows, their responses and frequencies; the last is of their weights */
     wk_sketch sketch;
+    bool discrete;      /* the likelihood is a probability, not a density */
+    wk_matrix sandwich; /* the covariance of theta, in full, when the fit has a `vcov` */
+    double sandwich_df;
 } wk_stored;
 
 /* evidence.c. These take a fit that has its data. */

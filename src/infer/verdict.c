@@ -31,7 +31,6 @@ const char *wk_name_coefficients(wk_arena *arena, const wilks_fit *fit, const bo
 }
 
 static const char *describe_limit(wk_arena *arena, const char *name, double limit) {
-    if (isnan(limit)) return wk_arena_format(arena, "%s is left undetermined", name);
     if (isinf(limit)) return wk_arena_format(arena, "%s runs to %s infinity", name, limit > 0 ? "plus" : "minus");
     return wk_arena_format(arena, "%s tends to %s", name, wk_numeral_of(limit, 7).text);
 }
@@ -40,16 +39,20 @@ static void report_divergence(const wilks_fit *fit, wilks_report *report) {
     wk_arena *arena = wk_report_arena(report);
     const char **names = wk_new(arena, const char *, fit->coefficients.count);
     if (!names) return;
-    listing limits = {.arena = arena};
+    listing limits = {.arena = arena}, undetermined = {.arena = arena};
     for (size_t j = 0; j < fit->coefficients.count; j++) {
         if (!wk_fit_diverges(fit, j)) continue;
-        const char *name = names[limits.count] = fit->coefficients.names[j];
-        list(&limits, limits.count < MOST_NAMED ? describe_limit(arena, name, fit->estimates[j]) : NULL);
+        const char *name = names[limits.count + undetermined.count] = fit->coefficients.names[j];
+        if (isnan(fit->estimates[j]))
+            list(&undetermined, name);
+        else
+            list(&limits, limits.count < MOST_NAMED ? describe_limit(arena, name, fit->estimates[j]) : NULL);
     }
-    wk_report_texts(report, "diverging", NULL, names, limits.count);
-    const char *text = listed(&limits);
-    wk_report_sentence(report, "No maximum-likelihood estimate exists: the likelihood keeps rising%s%s.",
-                       text ? " as " : "", text ? text : "");
+    wk_report_texts(report, "diverging", NULL, names, limits.count + undetermined.count);
+    const char *running = listed(&limits), *loose = listed(&undetermined);
+    wk_report_sentence(report, "No maximum-likelihood estimate exists: the likelihood keeps rising %s%s.%s%s%s",
+                       running ? "as " : "towards a limit that no finite parameters reach", running ? running : "",
+                       loose ? " The data do not even settle the sign of " : "", loose ? loose : "", loose ? "." : "");
 }
 
 static bool on_bound(const wilks_fit *fit, size_t j) {

@@ -62,6 +62,28 @@ static void every_kind_of_model_predicts(void **state) {
     }
 }
 
+/* At 0 the prediction is the intercept, whose sandwich error the fit reports. */
+static void predictions_use_the_saved_covariance(void **state) {
+    (void)state;
+    const char *robust = SAVED("robust.json", "lm", "formula", "dist ~ speed", CARS, "vcov", "hc3");
+    wilks_report *fit = RUN("lm", "formula", "dist ~ speed", CARS, "vcov", "hc3"),
+                 *report = RUN("predict", "saved", robust, "file", temporary_csv("speed\n0\n"));
+    EXPECT(report, 1e-10, {"predictions.0.std_error", wilks_report_number(fit, "coefficients.0.std_error")});
+    wilks_report_free(fit);
+    wilks_report_free(report);
+    report = RUN("compare", "saved", SAVED("flat.json", "lm", "formula", "dist ~ 1", CARS), "saved", robust);
+    assert_int_equal(wilks_report_length(report, "tests"), 0);
+    wilks_report_free(report);
+}
+
+static void a_probability_is_not_ranked_against_a_density(void **state) {
+    (void)state;
+    wilks_report *report = RUN("compare", "saved", SAVED("poisson.json", "fit", "model", "dist ~ poisson", CARS),
+                               "saved", SAVED("normal.json", "fit", "model", "dist ~ normal", CARS));
+    EXPECT(report, 0, {"models.0.delta_aic", NAN}, {"models.1.aic_weight", NAN});
+    wilks_report_free(report);
+}
+
 static bool keep(void *user, const char *bytes, size_t size) {
     (void)snprintf((char *)user + strlen(user), 1024 - strlen(user), "%.*s", (int)size, bytes);
     return true;
@@ -140,6 +162,8 @@ int main(void) {
         cmocka_unit_test(version_1_still_predicts),
         cmocka_unit_test(predictions_keep_levels_offsets_and_rows),
         cmocka_unit_test(every_kind_of_model_predicts),
+        cmocka_unit_test(predictions_use_the_saved_covariance),
+        cmocka_unit_test(a_probability_is_not_ranked_against_a_density),
         cmocka_unit_test(streamed_text_stays_text),
         cmocka_unit_test(a_loaded_fit_answers_and_an_edited_one_is_refused),
         cmocka_unit_test(only_nested_fits_are_tested),
