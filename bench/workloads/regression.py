@@ -126,7 +126,9 @@ def r_peers(bench: Bench, shape: Shape, frame: pd.DataFrame) -> dict[str, Conten
             "coef(m)[names(coef(m)) != '(Intercept)'][1]",
         )
     }
-    if not (bench.all_peers or shape.levels or (shape.family in ("gaussian", "negative_binomial") and shape.numbers < 100)):
+    if not (
+        bench.all_peers or shape.levels or (shape.family in ("gaussian", "negative_binomial") and shape.numbers < 100)
+    ):
         peers = {}
     if sum(shape.levels) > 100 or (shape.numbers > 100 and not bench.all_peers):
         return peers

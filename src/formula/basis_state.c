@@ -1,5 +1,6 @@
 /* A basis as numbers in a saved fit, so its layout is a part of that format: for each column its scale, its shift and
- * its role; then for each replaced column the two halves of its weight on every column. */
+ * its role; then for each replaced column the two halves of its weight on every column. The order of theta is
+ * a part of it too, so the choice of the largest slot must stay as it is for fits saved in this version. */
 #include "formula/basis.h"
 
 enum { PLAIN, ALIASED, REPLACED };

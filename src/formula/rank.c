@@ -10,6 +10,7 @@ enum { MOST_IN_ORDER = 1200 };
 /* A column is aliased when what the earlier ones leave of it is no more than rounding in the data could: this share of
  * the terms that cancelled. It allows for values that were written out to 15 digits. */
 static const double ROUNDING = 1e-14;
+static const double ROUGH = 1e-10;
 static const double SURELY_KEPT = 1e-6; /* a share of the column's own length that needs no such test */
 
 typedef struct factor {
@@ -21,6 +22,7 @@ typedef struct factor {
     double *lengths;                /* of the columns before centring */
     bool *aliased;                  /* per parameter */
     wk_dd *combination;
+    bool rough;
 } factor;
 
 /* Parameter number `size` is the response. */
@@ -66,13 +68,15 @@ static void regress(const factor *f, size_t i) {
     }
 }
 
-static bool is_aliased(const factor *f, size_t i, double pivot) {
+static bool is_aliased(factor *f, size_t i, double pivot) {
     if (!(pivot > 0)) return true;
     if (sqrt(pivot) > SURELY_KEPT * f->lengths[i]) return false;
     regress(f, i);
     double cancelled = f->lengths[i];
     for (size_t j = 0; j < i; j++) cancelled = hypot(cancelled, f->combination[j].hi * f->lengths[j]);
-    return sqrt(pivot) <= ROUNDING * cancelled;
+    if (sqrt(pivot) <= ROUNDING * cancelled) return true;
+    f->rough |= sqrt(pivot) < ROUGH * cancelled;
+    return false;
 }
 
 static wilks_status factorise(const wilks_context *ctx, factor *f, size_t first, wilks_error *error) {
@@ -141,6 +145,7 @@ static wk_dd *solve(wk_arena *arena, factor *f, double centre, wk_least_squares 
         total = dd_sub(total, dd_div(dd_mul(sum, sum), product(f->gram, one, one)));
     }
     out->rss = rss.hi <= 1e-30 * total.hi ? 0 : rss.hi; /* below that, the sums' own rounding */
+    out->rough = f->rough;
     out->explained = fmax(dd_sub(total, rss).hi, 0);
     regress(f, f->size);
     wk_dd *flat = flatten(arena, f, 1);

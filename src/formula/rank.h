@@ -15,6 +15,7 @@ typedef struct wk_least_squares {
     double *theta;
     wk_matrix information;
     double rss;
+    bool rough;       /* so much cancelled that even double-double kept fewer than 12 digits */
     double explained; /* the fall in `rss` from the null model's */
 } wk_least_squares;
 

@@ -233,7 +233,7 @@ wilks_status wk_newton_maximize(const wilks_context *ctx, const wk_likelihood *l
                    .previous = INFINITY};
     wk_newton_options *opt = &self.opt;
     if (!opt->max_iterations) opt->max_iterations = 200;
-    if (opt->tolerance == 0) opt->tolerance = 1e-21;
+    if (opt->tolerance == 0) opt->tolerance = lik->observations < 1e4 ? 1e-23 : 1e-21;
     if (opt->recession_gain == 0) opt->recession_gain = 1e-10;
     self.stepping = opt->scoring ? WK_WANT_EXPECTED : WK_WANT_OBSERVED;
     if (!opt->finish || (lik->flags & WK_CANONICAL && opt->finish != WK_WANT_PRODUCTS)) opt->finish = self.stepping;

@@ -153,6 +153,23 @@ static wilks_status solve_in_doubles(const wilks_context *ctx, wilks_fit *fit, w
     return WILKS_OK;
 }
 
+/* The replaced columns are exact and well conditioned whatever the sums that chose them lost, so one more pass over
+ * them restores the digits. */
+static wilks_status polish(const wilks_context *ctx, wilks_fit *fit, wk_least_squares *solution, wilks_error *error) {
+    const wk_glm *glm = &((wk_glm_model *)fit->model)->glm;
+    wk_evaluation at = {.score = wk_new(&fit->arena, double, glm->lik.size), .information = solution->information};
+    wk_cholesky factor = wk_cholesky_new(&fit->arena, glm->lik.size, glm->lik.diagonal);
+    double *work = wk_new(&fit->arena, double, glm->lik.size);
+    if (fit->arena.failed) return wk_out_of_memory(error);
+    WK_TRY(wk_glm_evaluate(ctx, glm, solution->theta, WK_WANT_SCORE | WK_WANT_EXPECTED, &at, NULL, error));
+    WK_TRY(wk_cholesky_factor(ctx, &at.information, 0, 1e-14, &factor, error));
+    const double total = solution->explained + solution->rss;
+    solution->rss = fmax(at.pearson - step(&factor, &at, work, solution->theta), 0);
+    solution->explained = total - solution->rss;
+    solution->coefficients = NULL;
+    return WILKS_OK;
+}
+
 wilks_status wk_fit_least_squares(const wilks_context *ctx, wilks_fit *fit, wilks_error *error) {
     static const wk_likelihood_methods methods = {.evaluate = evaluate};
     wk_glm_model *model = fit->model;
@@ -167,6 +184,7 @@ wilks_status wk_fit_least_squares(const wilks_context *ctx, wilks_fit *fit, wilk
         WK_TRY(status);
     }
     if (!solution->theta) WK_TRY(wk_glm_rebase(ctx, fit, 1e-2, solution, error));
+    if (solution->rough) WK_TRY(polish(ctx, fit, solution, error));
     if (!isfinite(solution->rss))
         return wk_fail(error, WILKS_ERR_DOMAIN, "the response is too large to square; rescale it");
     if (model->glm.lik.observations == (double)model->glm.lik.size) solution->rss = 0;

@@ -196,20 +196,29 @@ static wilks_status climb(search *self, wk_arena *arena, wk_newton_options optio
     return WILKS_OK;
 }
 
+/* Every link to a probability has the same directions of recession, and the logit shows them best: under the others the
+ * information can collapse first, and under the cauchit it usually does. */
+static wilks_status climb_logit(search *self, wk_arena *arena, wk_newton_options *options, wilks_error *error) {
+    options->first = NULL, options->first_factor = NULL;
+    self->limit.law.link = wk_link_of(WK_LOGIT);
+    memset(self->optimum->theta, 0, self->limit.lik.size * sizeof(double));
+    WK_TRY(climb(self, arena, *options, error));
+    self->limit.law.link = self->whole->law.link;
+    return WILKS_OK;
+}
+
 static wilks_status run(search *self, wk_arena *arena, wk_newton_options options, wilks_error *error) {
     wk_optimum *optimum = self->optimum;
     const wk_law_of_rows *law = &self->whole->law;
-    if (law->link->id == WK_CAUCHIT && law->variance == WK_BINOMIAL) {
-        /* Its tails fade so slowly that the information collapses first. The logit has the same directions. */
-        options.first = NULL, options.first_factor = NULL;
-        self->limit.law.link = wk_link_of(WK_LOGIT);
-        memset(optimum->theta, 0, self->limit.lik.size * sizeof(double));
+    const bool has_stand_in = law->variance == WK_BINOMIAL && law->link->id > WK_LOGIT;
+    for (bool by_logit = has_stand_in && law->link->id == WK_CAUCHIT;; by_logit = true) {
+        if (by_logit) WK_TRY(climb_logit(self, arena, &options, error));
         WK_TRY(climb(self, arena, options, error));
-        self->limit.law.link = law->link;
+        if (optimum->outcome == WILKS_OUTCOME_OK) WK_TRY(wk_glm_check_arrival(self->ctx, &self->limit, optimum, error));
+        if (optimum->outcome != WILKS_OUTCOME_NOT_CONVERGED)
+            return self->limit.receding ? recede(self, error) : WILKS_OK;
+        if (by_logit || !has_stand_in) return WILKS_OK;
     }
-    WK_TRY(climb(self, arena, options, error));
-    if (optimum->outcome == WILKS_OUTCOME_OK) WK_TRY(wk_glm_check_arrival(self->ctx, &self->limit, optimum, error));
-    return self->limit.receding && optimum->outcome != WILKS_OUTCOME_NOT_CONVERGED ? recede(self, error) : WILKS_OK;
 }
 
 wilks_status wk_glm_maximize(const wilks_context *ctx, const wk_glm *glm, wk_newton_options options, wk_optimum *out,
