@@ -1,0 +1,17 @@
+foreach(function malloc calloc realloc aligned_alloc strdup mmap)
+  target_link_options(test_allocation PRIVATE -Wl,--wrap=${function})
+endforeach()
+
+# Every build can compile the targets, so that they are linted; only one with libFuzzer can link them.
+file(GLOB targets CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/fuzz_*.c)
+add_library(fuzz_shared OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_LIST_DIR}/fuzz.c)
+target_link_libraries(fuzz_shared PUBLIC wilks_internal)
+target_include_directories(fuzz_shared SYSTEM PUBLIC ${DEPENDENCY_INCLUDE_DIRS})
+add_custom_target(fuzzers)
+foreach(source ${targets})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name} fuzz_shared)
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers ${name})
+endforeach()
