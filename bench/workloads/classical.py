@@ -2,10 +2,10 @@
 
 import numpy as np
 import polars as pl
+from harness import Bench
 from scipy import stats
 
 import wilks
-from harness import Bench
 
 FIGURES = ["mean", "sd", "skewness", "excess_kurtosis", "min", "q1", "median", "q3", "max"]
 

@@ -24,7 +24,8 @@ PAGES = [
     (["test", "binomial", "--successes", "7", "--trials", "20"], ["null"]),
     (["power", "x ~ bernoulli", "--null", "prob=0.5", "--alt", "prob=0.7", "--n", "50"], ["power"]),
     (["sprt", "x ~ bernoulli", "--null", "prob=0.5", "--alt", "prob=0.7"], ["operating characteristic"]),
-    (["simulate", "x ~ exponential", "--at", "rate=2", "--n", "20"], ["rate"]),
+    (["simulate", "x ~ exponential", "--at", "rate=2", "--n", "20"], ["sampling distribution"]),
+    (["bound", "bernoulli(0.1)", "--n", "100", "--threshold", "20"], ["chernoff"]),
 ]
 
 
