@@ -40,7 +40,7 @@ static wilks_status obtain(wk_planner *p, const char *function, const wk_expr *x
     const char *text = wk_expr_text(&plan->arena, x);
     const char *name = text ? wk_arena_format(&plan->arena, "%s(%s)", function, text) : NULL;
     double *values = wk_new(&plan->arena, double, count);
-    if (plan->arena.failed) return wk_out_of_memory(p->error);
+    if (!name || !values) return wk_out_of_memory(p->error);
     for (size_t k = 0; k < plan->constant_count; k++)
         if (!strcmp(plan->constants[k].name, name)) {
             *out = plan->constants[k].values;

@@ -143,12 +143,12 @@ static wilks_status plan_conversion(wk_planner *p, const wk_expr *call) {
 static wilks_status even_breaks(wk_planner *p, const wk_expr *call, const wk_expr *x, listing *breaks) {
     const double intervals = floor(breaks->numbers[0]);
     double least, greatest;
-    if (!(intervals >= 2)) return wk_expr_fail(call, p->error, "cut() needs at least 2 intervals");
+
     WK_TRY(wk_plan_statistic(p, "min", x, &least));
     WK_TRY(wk_plan_statistic(p, "max", x, &greatest));
     const double range = greatest - least;
     *breaks = (listing){0};
-    for (size_t k = 0; (double)k <= intervals; k++) {
+    for (size_t k = 0; intervals >= 2 && (double)k <= intervals; k++) {
         const double at = !k                       ? least - range / 1000
                           : (double)k == intervals ? greatest + range / 1000
                                                    : least + (double)k * (range / intervals);
@@ -197,6 +197,7 @@ static wilks_status plan_cut(wk_planner *p, const wk_expr *call) {
     WK_TRY(wk_plan_number(p, args[0], &x));
     WK_TRY(list(p, args[1], &breaks));
     if (breaks.count == 1) WK_TRY(even_breaks(p, call, args[0], &breaks));
+    if (breaks.count < 2) return wk_expr_fail(args[1], p->error, "cut() needs at least 2 breaks, or 2 intervals");
     qsort(breaks.numbers, breaks.count, sizeof *breaks.numbers, ascending);
 
     wk_graph *g = &p->plan->graph;

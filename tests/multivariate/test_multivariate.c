@@ -26,6 +26,20 @@ static void a_multinomial_null_has_its_likelihood_ratio_and_pearson_test(void **
     for (size_t i = 0; i < COUNT(reports); i++) wilks_report_free(reports[i]);
 }
 
+static void products_of_scores_come_from_the_rows(void **state) {
+    (void)state;
+    wilks_table *table;
+    wilks_fit *fit;
+    must(wilks_table_new(4, &table, &error));
+    must(wilks_table_add_text(table, "g", (const char *[]){"a", "b", "a", "a"}, &error));
+    must(wilks_mle(NULL, "g ~ multinomial", table, NULL, &fit, &error));
+    wk_evaluation at = wk_evaluation_new(&fit->arena, fit->likelihood);
+    must(wk_evaluate(NULL, fit->likelihood, (double[]){0.5}, WK_WANT_SCORE | WK_WANT_PRODUCTS, &at, &error));
+    assert_close("four scores of 2 or -2", at.information.rect[0], 16, 1e-15);
+    wilks_fit_free(fit);
+    wilks_table_free(table);
+}
+
 static const char trees[] = "tests/data/classic/trees.csv";
 
 static void gaussian_moments_and_the_test_of_independence_match_r(void **state) {
@@ -94,6 +108,7 @@ int main(void) {
         cmocka_unit_test(a_multinomial_null_has_its_likelihood_ratio_and_pearson_test),
         cmocka_unit_test(gaussian_moments_and_the_test_of_independence_match_r),
         cmocka_unit_test(derivatives_match_differences_away_from_the_maximum),
+        cmocka_unit_test(products_of_scores_come_from_the_rows),
         cmocka_unit_test(unsuitable_data_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,5 @@
-/* Both laws have sufficient statistics and closed forms, so once these are summed nothing reads the data. */
+/* Both laws have sufficient statistics and closed forms, so once these are summed only the products of scores need the
+ * data. */
 #ifndef WK_MODEL_MULTIVARIATE_LAW_H
 #define WK_MODEL_MULTIVARIATE_LAW_H
 
@@ -25,6 +26,10 @@ struct wk_row_law {
 
     /* Sums the statistics; sets the likelihood, the coefficients and the optimum's theta, bounds and outcome. */
     wilks_status (*estimate)(const wilks_context *ctx, wilks_fit *fit, const wilks_fit *like, wilks_error *error);
+
+    /* As the likelihood's, but never asked for WK_WANT_PRODUCTS. */
+    wilks_status (*evaluate)(const wilks_context *ctx, const wk_likelihood *lik, const double *theta, unsigned want,
+                             wk_evaluation *out, wilks_error *error);
 
     /* Writes each parameter's score in each row, one parameter after another. */
     wilks_status (*scores)(const wk_row_model *model, const double *theta, const wk_rows *rows, wk_arena *arena,

@@ -106,12 +106,12 @@ static void map_coefficients(wilks_fit *fit, const wk_row_model *model) {
 }
 
 static wilks_status estimate(const wilks_context *ctx, wilks_fit *fit, const wilks_fit *like, wilks_error *error) {
-    static const wk_likelihood_methods methods = {.evaluate = evaluate};
+
     wk_row_model *model = fit->model;
     const size_t count = model->dimension, size = model->likelihood.size = count - 1;
     double *totals = model->statistics = wk_new(&fit->arena, double, count + 1), total = 0;
     model->likelihood.lower = wk_new(&fit->arena, double, size);
-    model->likelihood.methods = &methods;
+
     model->likelihood.flags = WK_CONCAVE;
     fit->optimum = wk_optimum_new(&fit->arena, &model->likelihood);
     if (fit->arena.failed) return wk_out_of_memory(error);
@@ -149,5 +149,5 @@ static void summarize(const wilks_fit *fit, wilks_report *report) {
         wk_report_row(table, (wk_cell[]){{.text = model->labels[k]}, {model->statistics[k]}});
 }
 
-const wk_row_law wk_multinomial_law = {"multinomial", "multinom", "cbind(a, b, c) ~ multinomial", 500, true, estimate,
-                                       scores,        summarize};
+const wk_row_law wk_multinomial_law = {
+    "multinomial", "multinom", "cbind(a, b, c) ~ multinomial", 500, true, estimate, evaluate, scores, summarize};

@@ -26,6 +26,40 @@ bool wk_multivariate_matches(const char *text) {
     return matches;
 }
 
+typedef struct point {
+    const wk_row_model *model;
+    const double *theta;
+} point;
+
+static wilks_status add_products(const void *job, const wk_rows *rows, void *scratch, void *partial,
+                                 wilks_error *error) {
+    const point *at = job;
+    const size_t size = at->model->likelihood.size, n = rows->count;
+    double *scores = scratch, *weighted = scores + size * n, *sums = partial;
+    wk_arena arena = {0};
+    const wilks_status status = at->model->law->scores(at->model, at->theta, rows, &arena, scores, error);
+    wk_arena_free(&arena);
+    for (size_t j = 0; j < size && !status; j++) {
+        for (size_t i = 0; i < n; i++) weighted[i] = scores[j * n + i] * (rows->freq ? rows->freq[i] : 1);
+        for (size_t k = 0; k < size; k++) sums[j * size + k] += wk_dot(n, weighted, scores + k * n);
+    }
+    return status;
+}
+
+static wilks_status evaluate(const wilks_context *ctx, const wk_likelihood *lik, const double *theta, unsigned want,
+                             wk_evaluation *out, wilks_error *error) {
+    const wk_row_model *model = (const wk_row_model *)lik;
+    WK_TRY(model->law->evaluate(ctx, lik, theta, want & ~WK_WANT_PRODUCTS, out, error));
+    if (!(want & WK_WANT_PRODUCTS) || !isfinite(out->value)) return WILKS_OK;
+    const size_t entries = lik->size * lik->size;
+    const wk_pass pass = {.job = &(point){model, theta},
+                          .partial_size = entries * sizeof(double),
+                          .scratch_size = (lik->size + 1) * WK_CHUNK * sizeof(double),
+                          .row_cost = (double)entries,
+                          .accumulate = add_products};
+    return wk_frame_fold(ctx, model->frame, &pass, out->information.rect, error);
+}
+
 static void introduce(const wilks_fit *fit, wilks_report *report) {
     wk_report_title(report, "Maximum likelihood: %s", fit->text);
     wk_report_text(report, "model", NULL, fit->text);
@@ -87,7 +121,8 @@ static wilks_status make_frame(const wilks_context *ctx, const wk_rebuild *reque
         labels[k] = column->label                  ? column->label
                     : column->kind == WK_EXPR_NAME ? column->text
                                                    : wk_expr_text(&fit->arena, column);
-        for (size_t j = 0; j < k && labels[k]; j++)
+        if (!labels[k]) return wk_out_of_memory(error);
+        for (size_t j = 0; j < k; j++)
             if (!strcmp(labels[j], labels[k])) return wk_expr_fail(column, error, "\"%s\" is given twice", labels[k]);
     }
     if (fit->arena.failed) return wk_out_of_memory(error);
@@ -128,7 +163,8 @@ static wilks_status fill(const wilks_context *ctx, const wk_rebuild *request, co
     WK_TRY(make_frame(ctx, request, table, formula->args[0], fit, error));
     fit->frame = model->frame;
     fit->likelihood = &model->likelihood;
-    model->likelihood.observations = model->frame->observations;
+    static const wk_likelihood_methods likelihood_methods = {.evaluate = evaluate};
+    model->likelihood = (wk_likelihood){.methods = &likelihood_methods, .observations = model->frame->observations};
 
     WK_TRY(model->law->estimate(ctx, fit, request->like, error));
     WK_TRY(wk_evaluate(ctx, fit->likelihood, fit->optimum.theta, WK_WANT_SCORE | WK_WANT_OBSERVED, &fit->optimum.at,

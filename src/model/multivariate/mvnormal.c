@@ -158,12 +158,12 @@ static wilks_status refuse_singular(const wilks_context *ctx, wilks_fit *fit, wi
 
 static wilks_status estimate(const wilks_context *ctx, wilks_fit *fit, const wilks_fit *like, wilks_error *error) {
     (void)like;
-    static const wk_likelihood_methods methods = {.evaluate = evaluate};
+
     wk_row_model *model = fit->model;
     wk_arena *arena = &fit->arena;
     const size_t d = model->dimension, size = model->likelihood.size = place(d, d, 0);
     const double n = model->likelihood.observations;
-    model->likelihood.methods = &methods;
+
     model->constant = -n * (double)d * WK_LOG_SQRT_2PI;
     double *sums = wk_new(arena, double, (d + 1) * (d + 1)), *sample = model->statistics = wk_new(arena, double, size);
     const char **names = wk_new(arena, const char *, size);
@@ -206,5 +206,5 @@ static void summarize(const wilks_fit *fit, wilks_report *report) {
     wk_report_matrix(report, "correlation", "Correlation", correlation, d, d, model->labels);
 }
 
-const wk_row_law wk_mvnormal_law = {"mvnormal", "mvnorm", "cbind(x, y) ~ mvnormal", MOST_COLUMNS, false, estimate,
-                                    scores,     summarize};
+const wk_row_law wk_mvnormal_law = {
+    "mvnormal", "mvnorm", "cbind(x, y) ~ mvnormal", MOST_COLUMNS, false, estimate, evaluate, scores, summarize};
