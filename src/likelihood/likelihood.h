@@ -37,6 +37,7 @@ enum {
     WK_CANONICAL = 64,      /* observed and expected information are equal */
     WK_MIXTURE = 128,       /* a null that removes a component leaves parameters unidentified */
     WK_NOT_SMOOTH = 256,    /* has kinks or integer parameters */
+    WK_SCORING_HELPS = 512, /* the expected information is cheap, and serves where the observed is indefinite */
 };
 
 typedef struct wk_likelihood wk_likelihood;

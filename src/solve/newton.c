@@ -64,7 +64,8 @@ static bool usable(const wk_evaluation *at, size_t size, unsigned want) {
 /* The information to compute at the next point; 0 for none. */
 static unsigned foresee(const newton *self) {
     const double decrement = self->best->decrement, cost = self->lik->information_cost;
-    if (self->stepper.ridge > 0 || self->best->wall_count || !self->regular) return self->stepping;
+    if (self->stepper.ridge > 0 || self->stepper.saddle || self->best->wall_count || !self->regular)
+        return self->stepping;
     const double reused_rate = 4 * self->nonlinearity * self->factored_at;
     const double next = decrement * (self->holds == self->stepping ? self->nonlinearity * decrement : reused_rate);
     if (next <= negligible(self)) return self->opt.finish;
@@ -120,7 +121,7 @@ static wilks_status search_line(newton *self, bool *moved, wilks_error *error) {
             memcpy(best->theta, self->trial_theta, lik->size * sizeof(double));
             adopt(self, &self->trial, information);
             if (share == wall.fraction) wk_stepper_add_normal(&self->stepper, wall.normal);
-            self->regular = share == 1 && self->stepper.ridge == 0;
+            self->regular = share == 1 && self->stepper.ridge == 0 && !self->stepper.saddle;
             *moved = true;
             return self->stepper.arena->failed ? wk_out_of_memory(error) : WILKS_OK;
         }
@@ -152,6 +153,11 @@ static wilks_status compute_step(newton *self, wilks_error *error) {
     if (best->iterations)
         self->nonlinearity = best->decrement / self->previous / (was_fresh ? self->previous : 4 * self->factored_at);
     if (self->holds == self->stepping) self->factored_at = best->decrement;
+    if (!self->stepper.saddle || !(self->lik->flags & WK_SCORING_HELPS) || self->holds != WK_WANT_OBSERVED)
+        return WILKS_OK;
+    WK_TRY(evaluate_here(self, WK_WANT_EXPECTED, error));
+    WK_TRY(wk_stepper_solve(self->ctx, &self->stepper, negligible(self), best, error));
+    self->stepper.saddle = true, self->stepper.earlier = NULL;
     return WILKS_OK;
 }
 

@@ -167,7 +167,7 @@ static bool refine(wk_stepper *self, wk_optimum *at) {
         wk_cholesky_solve(self->earlier, solved);
         const double size = wk_dot(p, residual, solved);
         if (!round) first = size;
-        if (size <= 1e-8 * first) {
+        if (size <= 1e-6 * first) {
             at->decrement = wk_dot(p, at->step, at->at.score);
             return true;
         }

@@ -141,6 +141,7 @@ wk_glm wk_glm_new(const wk_regression *data, wk_basis basis, wk_law_of_rows law,
                               .flags = law.flags | (is_concave(&law) ? WK_CONCAVE : 0),
                               .information_cost = row_cost(&glm, true) / row_cost(&glm, false)};
     if (law.link->id == law.family->canonical_link) glm.lik.flags |= WK_CANONICAL | WK_CONCAVE;
+    if (!wk_law_has_walls(&law)) glm.lik.flags |= WK_SCORING_HELPS;
     /* With many coefficients, solving with the information costs as much as gathering it. */
     const double rest = (double)(basis.size - basis.diagonal),
                  factoring = fmin(rest / 50, 8) * rest * (double)basis.size;
