@@ -8,6 +8,7 @@
 
 static void free_written(void *model) {
     wk_written *self = model;
+    for (size_t i = 0; i < WK_COUNT(self->spare_laws); i++) wk_law_free(self->spare_laws[i]);
     wk_frame_free(self->frame);
     wk_model_free(self->own_model);
     wilks_fit_free(self->lender);
@@ -56,6 +57,7 @@ static wilks_status compile(const wilks_context *ctx, const wk_rebuild *request,
                             wilks_fit *fit, wilks_error *error) {
     wk_written *self = fit->model;
     const wilks_fit *like = request->like;
+    self->serial = wk_context_serial(ctx);
     if (like && like->model) {
         const wk_written *lent = like->model;
         self->lender = wk_fit_retain(like), self->model = lent->model, self->program = lent->program;

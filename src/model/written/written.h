@@ -3,6 +3,7 @@
 #define WK_MODEL_WRITTEN_WRITTEN_H
 
 #include "infer/fit.h"
+#include "model/written/law.h"
 #include "model/written/problem.h"
 
 /* Why a parameter has no standard error, where the summit's fate does not say. */
@@ -20,8 +21,11 @@ typedef struct wk_written {
     const wk_program *program;
     wk_model *own_model;
     wilks_fit *lender; /* the fit whose model and program these are, if they are not its own */
+    wilks_context serial;
     wk_frame *frame;
     bool predicting; /* the frame has the covariates alone */
+
+    _Atomic(wk_law *) spare_laws[8]; /* for whichever threads ask about the fitted distribution */
 
     wk_problem problem;
     wk_found found;
