@@ -5,7 +5,8 @@
 
 wk_climber wk_climber_new(const wilks_context *ctx, wk_arena *arena, wk_search_level level, const wk_domain *domains) {
     const size_t p = level.likelihood->size;
-    wk_climber self = {.ctx = ctx, .size = p, .domains = domains, .level = level, .max_iterations = 300};
+    wk_climber self = {
+        .ctx = ctx, .size = p, .domains = domains, .level = level, .max_iterations = 300, .tolerance = 1e-18};
     double **vectors[] = {&self.trial_theta,      &self.slope,  &self.step, &self.last_step,
                           &self.last_information, &self.travel, &self.scale};
     double **matrices[] = {&self.curvature, &self.factor, &self.vectors};
@@ -208,7 +209,7 @@ static double largest(const wk_climber *self, const double *theta, double share,
 
 wilks_status wk_climb(wk_climber *self, wk_summit *summit, wilks_error *error) {
     const size_t p = self->size;
-    const double negligible = 1e-18 * self->level.likelihood->observations;
+    const double negligible = self->tolerance * self->level.likelihood->observations;
     for (size_t j = 0; j < p; j++) {
         self->streak[j] = 0, self->travel[j] = self->last_step[j] = 0;
         if (!self->held[j]) summit->fates[j] = WK_FATE_REGULAR;

@@ -17,6 +17,7 @@ typedef struct wk_climber {
     double barrier_weight;
     bool *held;
     size_t max_iterations;
+    double tolerance; /* on the decrement per observation; the information is left good to its square root */
 
     wk_evaluation trial, fence;
     double *trial_theta, *slope, *step, *last_step, *last_information, *travel, *scale, *curvature, *factor, *vectors;

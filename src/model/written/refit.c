@@ -36,6 +36,7 @@ static wilks_status prepare(wk_refit *self, wilks_error *error) {
     self->lik = wk_written_likelihood_of(self->program, source, 0, wk_new(arena, double, self->program->input_count));
     self->domains = wk_arena_copy(arena, model->domains, p, sizeof *self->domains);
     self->climber = wk_climber_new(&self->ctx, arena, (wk_search_level){.likelihood = &self->lik.base}, self->domains);
+    self->climber.tolerance = 1e-11;
     self->summit = wk_summit_new(arena, &self->lik.base);
     self->scratch = wk_new(arena, char, self->program->scratch_size);
     self->estimates = wk_new(arena, double, p), self->std_errors = wk_new(arena, double, p);

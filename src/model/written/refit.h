@@ -12,7 +12,8 @@ typedef struct wk_refit wk_refit;
 wilks_status wk_refit_new(const wilks_context *ctx, const wk_model *model, wk_refit **out, wilks_error *error);
 void wk_refit_free(wk_refit *refit);
 
-/* The arrays belong to the wk_refit, and last until its next run. What is undefined is NaN. */
+/* The arrays belong to the wk_refit, and last until its next run. What is undefined is NaN. Estimates have
+ * about 10 digits, and errors 5. */
 typedef struct wk_refitted {
     wilks_outcome outcome;
     const double *estimates, *std_errors;

@@ -1,0 +1,260 @@
+/* The worked cases of the theory, and the hard cases, with no starting values. */
+#include "cases.h"
+
+#include <stdio.h>
+
+#define POWER "x ~ density(theta * x^(theta - 1)) where 0 < x < 1, theta > 0"
+#define RAYLEIGH "x ~ density(2*theta*x*exp(-theta*x^2)) where x > 0, theta > 0"
+#define TRUNCATED "k ~ pmf(t^k / factorial(k) / expm1(t)) where k >= 1, t > 0"
+#define SIZE "k ~ binomial(size = N, prob = 0.4) where integer N"
+#define JOBS "x ~ gamma(shape = N, rate = 2) where integer N"
+#define RECAPTURE "r ~ hypergeometric(m = 20, n = N - 20, k = 20) where integer N"
+#define RECAPTURE_WRITTEN                                                                                              \
+    "r ~ pmf(choose(20, r)*choose(N - 20, 20 - r)/choose(N, 20)) where 0 <= r <= 20, integer N >= 40 - r"
+#define ANSWERS "yes ~ binomial(200, 0.7*t + 0.3*(1 - t)) where 0 <= t <= 1"
+#define LAMPS "z ~ binomial(50, exp(-100*rate))"
+#define CAUCHY "x\n-5.0\n-4.6\n0.3\n4.1\n4.4\n5.2\n"
+#define MOMENTS "method", "moments"
+#define EXPECTED "information", "expected"
+
+static void regular_maxima(void **state) {
+    (void)state;
+    static const fit_case cases[] = {
+        {"C20", POWER, DATA_U, "ok", 1, {2.65272230598}, {0.937878965583}},
+        {"C21", "x ~ normal(m, sqrt(v))", DATA_G, "ok", 2, {4.95, 0.5225}, {0.255563103753, 0.26125}, -8.75498708506},
+        {"C23", RAYLEIGH, DATA_P, "ok", 1, {0.291120815138}, {0.102926751264}},
+        {"C24", "k ~ pmf(t*(1 - t)^(k - 1)) where k >= 1", DATA_Z, "ok", 1, {5.0 / 9}, {0.117121394821}},
+        {"C25",
+         "x ~ density(4/sqrt(pi)*x^2/t^3*exp(-x^2/t^2)) where x > 0",
+         DATA_P,
+         "ok",
+         1,
+         {1.51327459504},
+         {0.218422373701}},
+        {"C29", ANSWERS, "yes\n84\n", "ok", 1, {0.3}, {0.0872496418331}},
+        {"C30", LAMPS, "z\n18\n", "ok", 1, {0.0102165124753}, {0.00188561808316}},
+        {"C30, as censoring",
+         "interval(lo, hi) ~ exponential",
+         "lo,hi,n\n0,100,32\n100,NA,18\n",
+         "ok",
+         1,
+         {0.0102165124753},
+         {0.00188561808316},
+         0,
+         "freq",
+         "n"},
+        {"C31",
+         "x ~ gamma",
+         DATA_P,
+         "ok",
+         2,
+         {2.33094990879, 1.50383865083},
+         {1.09238146978, 0.786108849626},
+         -10.2012648678},
+        {"C33", TRUNCATED, DATA_Z, "ok", 1, {1.31837393995}, {0.431599345216}, -12.1439346833},
+        {"C33, as truncation",
+         "k ~ poisson where k > 0",
+         DATA_Z,
+         "ok",
+         1,
+         {1.31837393995},
+         {0.431599345216},
+         -12.1439346833},
+        {"C35", "x ~ cauchy(scale = 1)", CAUCHY, "ok", 1, {4.27353862814}, {0.522369302574}, -19.1989779197},
+        {"C35, expected", "x ~ cauchy(scale = 1)", CAUCHY, "ok", 1, {4.27353862814}, {0.57735026919}, 0, EXPECTED},
+        {"C36", "x ~ normal(t, t)", DATA_P, "ok", 1, {1.2338865075}, {0.241754813884}, -12.008086548},
+        {"C36, expected", "x ~ normal(t, t)", DATA_P, "ok", 1, {1.2338865075}, {0.251866028656}, 0, EXPECTED},
+        {"C55, as a likelihood",
+         "v ~ normal(E*(1 - exp(-t/tau)), 1)",
+         "t,v\n1,2\n2,3.1\n3,3.9\n4,4.3\n5,4.6\n6,4.7\n7,4.9\n8,4.9\n",
+         "ok",
+         2,
+         {5.0041932883, 2.01613851573}},
+    };
+    check_fits(cases, COUNT(cases), 1e-10);
+}
+
+static void moments(void **state) {
+    (void)state;
+    static const fit_case cases[] = {
+        {"C20", POWER, DATA_U, "ok", 1, {2.52422907489}, {0}, 0, MOMENTS},
+        {"C21", "x ~ normal(m, sqrt(v))", DATA_G, "ok", 2, {4.95, 0.5225}, {0.255563103753, 0.26125}, 0, MOMENTS},
+        {"C23", RAYLEIGH, DATA_P, "ok", 1, {0.326908704848}, {0}, 0, MOMENTS},
+        {"C24",
+         "k ~ pmf((1 - 1/m)^(k - 1)/m) where k >= 1, m > 1",
+         DATA_Z,
+         "ok",
+         1,
+         {1.8},
+         {0.37947331922},
+         0,
+         MOMENTS},
+        {"C28", "x ~ uniform(a - b, a + b)", DATA_G, "ok", 2, {4.95, 1.25199840255}, {0.255563103753}, 0, MOMENTS},
+        {"C31", "x ~ gamma", DATA_P, "ok", 2, {2.32687651332, 1.50121065375}, {0}, 0, MOMENTS},
+        {"a known mean is passed over", "x ~ normal(0, sqrt(v))", DATA_P, "ok", 1, {3.435}, {1.7175}, 0, MOMENTS},
+    };
+    check_fits(cases, COUNT(cases), 1e-9);
+}
+
+static void irregular_maxima(void **state) {
+    (void)state;
+    static const fit_case cases[] = {
+        {"C22", SIZE, "k\n13\n", "ok", 1, {32}, {NAN}, -1.95155495011},
+        {"C26", JOBS, "x\n3.7\n", "ok", 1, {8}, {NAN}},
+        {"C26, at the least", JOBS, "x\n0.3\n", "ok", 1, {1}, {NAN}},
+        {"C27", RECAPTURE, "r\n6\n", "ok", 1, {66}, {NAN}},
+        {"C27, written", RECAPTURE_WRITTEN, "r\n6\n", "ok", 1, {66}, {NAN}},
+        {"C27, no recapture", RECAPTURE, "r\n0\n", "no_mle", 1, {INFINITY}, {NAN}},
+        {"C27, written, no recapture", RECAPTURE_WRITTEN, "r\n0\n", "no_mle", 1, {INFINITY}, {NAN}},
+        {"C28", "x ~ uniform(a - b, a + b)", DATA_G, "ok", 2, {4.9, 1.1}, {NAN, NAN}, -6.30765888291},
+        {"C29, clipped", ANSWERS, "yes\n50\n", "boundary", 1, {0}, {NAN}},
+        {"C29, a fair coin",
+         "yes ~ binomial(200, 0.5*t + 0.5*(1 - t)) where 0 <= t <= 1",
+         "yes\n84\n",
+         "ok",
+         1,
+         {NAN},
+         {NAN}},
+        {"C30, none alive", LAMPS, "z\n0\n", "no_mle", 1, {INFINITY}, {NAN}},
+        {"C30, all alive", LAMPS, "z\n50\n", "boundary", 1, {0}, {NAN}},
+        {"C32", "x ~ laplace(scale = 1)", DATA_G, "ok", 1, {5}, {NAN}, -10.5451774445},
+        {"C33, all ones", TRUNCATED, "k\n1\n1\n1\n1\n", "boundary", 1, {0}, {NAN}},
+        {"C46", "x ~ shifted_exponential(rate = 1)", DATA_P, "ok", 1, {0.4}, {NAN}},
+    };
+    check_fits(cases, COUNT(cases), 1e-10);
+}
+
+static void ties_and_intervals_of_maxima(void **state) {
+    (void)state;
+    static const struct {
+        const char *why, *model, *csv;
+        double low, high;
+    } cases[] = {
+        {"C22", SIZE, "k\n12\n", 29, 30},
+        {"C26", JOBS, "x\n3.5\n", 7, 8},
+        {"C27", RECAPTURE, "r\n5\n", 79, 80},
+        {"C32", "x ~ laplace(scale = 1)", DATA_G, 4.9, 5.1},
+        {"C32, written", "x ~ density(exp(-abs(x - m))/2)", DATA_G, 4.9, 5.1},
+        {"a uniform of known width", "x ~ uniform(t, t + 4)", DATA_P, -0.5, 0.4},
+        {"a change point", "k ~ poisson(ifelse(t < tau, 9, 1))", "t,k\n1,8\n2,11\n3,9\n5,1\n6,0\n7,2\n", 3, 5},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        wilks_report *report = FIT(cases[i].model, cases[i].csv);
+        assert_close(cases[i].why, number_at(report, "maxima.0.low"), cases[i].low, 1e-11);
+        assert_close(cases[i].why, number_at(report, "maxima.0.high"), cases[i].high, 1e-11);
+        wilks_report_free(report);
+    }
+}
+
+static void rival_maxima_are_listed(void **state) {
+    (void)state;
+    wilks_report *report =
+        RUN("fit", "model", "x ~ cauchy(scale = 1)", "file", temporary_csv(CAUCHY), "start", "location=-4");
+    assert_close("C35", number_at(report, "coefficients.0.estimate"), 4.27353862814, 1e-10);
+    assert_int_equal(wilks_report_length(report, "local_maxima"), 2);
+    assert_close("C35", number_at(report, "local_maxima.0.location"), 0.821942300783, 1e-10);
+    assert_close("C35", number_at(report, "local_maxima.1.location"), -4.47908477335, 1e-10);
+    wilks_report_free(report);
+}
+
+static void iterates_are_the_textbook_ones(void **state) {
+    (void)state;
+    const char *methods[] = {"newton", "scoring"};
+    const double steps[] = {1.17784870477, 1.33765384779};
+    for (size_t i = 0; i < COUNT(methods); i++) {
+        wilks_report *report = RUN("fit", "model", TRUNCATED, "file", temporary_csv(DATA_Z), "start", "t=1.8", "method",
+                                   methods[i], "trace", NULL);
+        assert_close("C33", number_at(report, "trace.1.t"), steps[i], 1e-10);
+        wilks_report_free(report);
+    }
+}
+
+static void sufficient_statistics_are_named(void **state) {
+    (void)state;
+    static const struct {
+        const char *model, *names[3];
+        double first;
+    } cases[] = {
+        {RAYLEIGH, {"sum(x^2)"}, 27.48},
+        {"x ~ normal(t, t)", {"sum(x^2)", "sum(x)"}, 27.48},
+        {"x ~ density(1/t) where 0 < x < t", {"max(x)"}, 3.5},
+        {"x ~ shifted_exponential", {"sum(x)", "min(x)"}, 12.4},
+        {"x ~ kernel(exp(-x^4/s)) where s > 0", {"sum(x^4)"}, 222.1092},
+        {"x ~ cauchy", {NULL}, NAN},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        wilks_report *report = FIT(cases[i].model, DATA_P);
+        size_t count = 0;
+        for (char path[64]; cases[i].names[count]; count++) {
+            snprintf(path, sizeof path, "sufficient_statistics.%zu", count);
+            assert_string_equal(wilks_report_text(report, path), cases[i].names[count]);
+        }
+        assert_int_equal(wilks_report_length(report, "sufficient_statistics"), count);
+        assert_close(cases[i].model, wilks_report_number(report, "sufficient_values.0.value"), cases[i].first, 1e-13);
+        wilks_report_free(report);
+    }
+}
+
+static double figure(const wilks_report *report, const char *term, const char *key) {
+    for (size_t j = 0; j < wilks_report_length(report, "coefficients"); j++) {
+        char path[64];
+        snprintf(path, sizeof path, "coefficients.%zu.term", j);
+        if (!strcmp(wilks_report_text(report, path), term)) return number_at(report, "coefficients.%zu.%s", j, key);
+    }
+    stop_test("no term %s", term);
+}
+
+static void check_hard_case(const json_t *entry) {
+    const json_t *expect = json_object_get(entry, "expect"), *extra = json_object_get(entry, "extra"), *value;
+    const char *name = json_string_value(json_object_get(entry, "name")), *key;
+    char model[128], path[128];
+    snprintf(model, sizeof model, "%s ~ %s", json_string_value(json_object_get(entry, "column")),
+             json_string_value(json_object_get(entry, "dist")));
+    snprintf(path, sizeof path, "tests/data/hard/%s.csv", name);
+    wilks_report *report = RUN("fit", "model", model, "file", path);
+    assert_string_equal(wilks_report_text(report, "status"), json_string_value(json_object_get(expect, "status")));
+    size_t j;
+    json_array_foreach(json_object_get(expect, "estimates"), j, value) {
+        const char *term = json_string_value(json_array_get(json_object_get(entry, "terms"), j));
+        const double error = json_number_value(json_array_get(json_object_get(expect, "std_errors"), j));
+        assert_close(name, figure(report, term, "estimate"), json_number_value(value), 1e-8);
+        assert_close(name, figure(report, term, "std_error"), error, 1e-7);
+    }
+    json_object_foreach(json_object_get(extra, "finite_estimates"), key, value) {
+        assert_close(name, figure(report, key, "estimate"), json_number_value(value), 1e-8);
+    }
+    if ((value = json_object_get(expect, "loglik")) || (value = json_object_get(extra, "loglik_supremum")))
+        assert_close(name, number_at(report, "loglik"), json_number_value(value), 1e-9);
+    if ((value = json_object_get(extra, "threshold_limit")))
+        assert_close(name, figure(report, "threshold", "estimate"), json_number_value(value), 0);
+    if ((value = json_object_get(expect, "diverging"))) {
+        assert_int_equal(wilks_report_length(report, "diverging"), 1);
+        assert_string_equal(wilks_report_text(report, "diverging.0"), json_string_value(json_array_get(value, 0)));
+    }
+    wilks_report_free(report);
+}
+
+static void hard_cases(void **state) {
+    (void)state;
+    json_t *manifest = load_json("tests/data/hard/manifest.json");
+    size_t checked = 0;
+    for (size_t i = 0; i < json_array_size(manifest); i++)
+        if (json_object_get(json_array_get(manifest, i), "dist"))
+            check_hard_case(json_array_get(manifest, i)), checked++;
+    assert_int_equal(checked, 5);
+    json_decref(manifest);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(regular_maxima),
+        cmocka_unit_test(moments),
+        cmocka_unit_test(irregular_maxima),
+        cmocka_unit_test(ties_and_intervals_of_maxima),
+        cmocka_unit_test(rival_maxima_are_listed),
+        cmocka_unit_test(iterates_are_the_textbook_ones),
+        cmocka_unit_test(sufficient_statistics_are_named),
+        cmocka_unit_test(hard_cases),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
