@@ -222,7 +222,7 @@ wilks_status wk_climb(wk_climber *self, wk_summit *summit, wilks_error *error) {
         summit->singular = self->singular, summit->narrow = self->narrow;
         const double decrement = self->decrement, noise = summit->at.noise;
         const bool drifting = any_drifts(self, summit->theta);
-        if (drifting && decrement < previous && decrement < fmax(1e-9, fmin(30 * noise, 1e-3))) {
+        if (drifting && decrement < previous && decrement < fmax(1e-9 + 10 * negligible, fmin(30 * noise, 1e-3))) {
             end_at_limit(self, summit);
             break;
         }

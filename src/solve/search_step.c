@@ -2,6 +2,7 @@
  * Wright 2006, section 3.4) after the information has been scaled to a unit diagonal. */
 #include "solve/search_climb.h"
 
+#include <float.h>
 #include <string.h>
 
 static const double longest_step = 3; /* of a bounded parameter */
@@ -150,6 +151,9 @@ void wk_climber_direct(wk_climber *self, const double *theta, const wk_evaluatio
         double *diagonal = &self->curvature[j * p + j];
         self->slope[j] = at->score[j] * stretch[j];
         *diagonal -= self->slope[j] * bend(&self->domains[j], theta[j]);
+        /* A step below the last bit of the value cannot be taken. */
+        if (*diagonal > 0 && fabs(self->slope[j]) * stretch[j] < 0.6 * DBL_EPSILON * fabs(theta[j]) * *diagonal)
+            self->slope[j] = 0;
         if (*diagonal == 0) /* a straight line: go about as far as the value is from 0 */
             *diagonal = fabs(self->slope[j]) / (wk_is_bounded(&self->domains[j]) || theta[j] == 0 ? 1 : fabs(theta[j]));
     }

@@ -11,7 +11,8 @@
 #define DATA_U "x\n0.62\n0.91\n0.35\n0.78\n0.84\n0.55\n0.97\n0.71\n"
 #define DATA_Z "k\n1\n2\n1\n3\n1\n2\n4\n1\n2\n1\n"
 
-/* An error or a log-likelihood of 0 is not checked; NaN must be undefined. */
+/* An error or a log-likelihood that is 0, or left out, is not checked; NaN must be undefined. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 typedef struct fit_case {
     const char *why, *model, *csv, *status;
     size_t size;

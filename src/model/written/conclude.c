@@ -155,6 +155,20 @@ static wilks_status drop_twins(const wilks_context *ctx, wk_written *self, wilks
     return WILKS_OK;
 }
 
+/* An intercept that was centred shares the fate of its slopes. */
+static void pass_to_intercepts(wilks_fit *fit) {
+    const wk_coefficients *map = &fit->coefficients;
+    wk_written *self = fit->model;
+    for (size_t j = 0; map->starts && j < map->count; j++)
+        for (size_t at = map->starts[j] + 1; at < map->starts[j + 1]; at++) {
+            const size_t slope = map->parameters[at];
+            if (self->reasons[slope] == WK_UNIDENTIFIED) self->reasons[j] = WK_UNIDENTIFIED, fit->estimates[j] = NAN;
+            if (!fit->diverging[slope]) continue;
+            ((bool *)fit->diverging)[j] = true;
+            fit->estimates[j] = self->found.best.limits[j] = map->multipliers[at] * fit->limits[slope];
+        }
+}
+
 wilks_status wk_written_conclude(const wilks_context *ctx, wilks_fit *fit, wilks_error *error) {
     wk_written *self = fit->model;
     const wk_summit *best = &self->found.best;
@@ -173,5 +187,6 @@ wilks_status wk_written_conclude(const wilks_context *ctx, wilks_fit *fit, wilks
         WK_TRY(allow_for_kinks(ctx, fit, error));
     WK_TRY(wk_fit_conclude(ctx, fit, error));
     blank_unidentified(fit);
+    pass_to_intercepts(fit);
     return WILKS_OK;
 }

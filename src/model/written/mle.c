@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "model/multivariate/multivariate.h"
+#include "model/written/centre.h"
 
 #include <string.h>
 
@@ -80,6 +81,13 @@ static wilks_status make_frame(const wilks_context *ctx, const wk_rebuild *reque
         wk_arena_copy(&fit->arena, model->requests, model->column_count, sizeof *variables);
     if (variables && request->response) variables->expr = wk_expr_name(&fit->arena, request->response);
     if (fit->arena.failed) return wk_out_of_memory(error);
+    for (size_t k = model->first_covariate; fit->state && k < model->column_count; k++) {
+        if (fit->state[k] == 0) continue;
+        const char *text =
+            wk_arena_format(&fit->arena, "(%s) - %s", model->columns[k], wk_numeral_of(fit->state[k], 0).text);
+        if (!text) return wk_out_of_memory(error);
+        WK_TRY(wk_expr_parse(&fit->arena, text, &variables[k].expr, error));
+    }
     const size_t first = request->predicting ? model->first_covariate : 0;
     const wk_frame_request wanted = {.source = model->text,
                                      .variables = variables + first,
@@ -91,6 +99,27 @@ static wilks_status make_frame(const wilks_context *ctx, const wk_rebuild *reque
     WK_TRY(wk_frame_new(ctx, table, &wanted, &self->frame, error));
     fit->frame = self->frame, self->predicting = request->predicting;
     return WILKS_OK;
+}
+
+/* A rebuilt fit keeps the centring of its original, so that their parameters mean the same. */
+static wilks_status make_centred_frame(const wilks_context *ctx, const wk_rebuild *request, const wilks_table *table,
+                                       wilks_fit *fit, wilks_error *error) {
+    wk_written *self = fit->model;
+    const wilks_fit *like = request->like;
+    const size_t size = wk_centring_size(self->model);
+    if (like && like->state_count) {
+        if (like->state_count != size)
+            return wk_fail(error, WILKS_ERR_DATA, "the saved fit does not match its model; fit and save it again");
+        fit->state = wk_arena_copy(&fit->arena, like->state, size, sizeof(double)), fit->state_count = size;
+    }
+    WK_TRY(make_frame(ctx, request, table, fit, error));
+    if (like) return WILKS_OK;
+    WK_TRY(wk_centring_find(&fit->arena, self->model, self->frame, &fit->state, error));
+    if (!fit->state) return WILKS_OK;
+    fit->state_count = size;
+    wk_frame_free(self->frame);
+    fit->frame = self->frame = NULL;
+    return make_frame(ctx, request, table, fit, error);
 }
 
 static wilks_status maximize(const wilks_context *ctx, wilks_fit *fit, const double *start, bool brisk,
@@ -121,13 +150,14 @@ static wilks_status estimate(const wilks_context *ctx, const wk_rebuild *request
     WK_TRY(
         wk_problem_prepare(ctx, &fit->arena, self->program, (wk_source){.frame = self->frame}, &self->problem, error));
     fit->likelihood = &self->problem.whole.base, fit->domains = self->problem.domains;
-    fit->coefficients = (wk_coefficients){.count = model->size, .names = model->parameters};
+    fit->coefficients = wk_centring_map(&fit->arena, model, fit->state);
     double *start = wk_new(&fit->arena, double, model->size);
-    if (!start) return wk_out_of_memory(error);
+    if (fit->arena.failed) return wk_out_of_memory(error);
     const bool brisk = request->like && request->like->optimum.outcome == WILKS_OUTCOME_OK;
     for (size_t j = 0; j < model->size; j++) start[j] = brisk ? request->like->optimum.theta[j] : NAN;
     if (!brisk) WK_TRY(wk_model_values(model, options->start, "--start", false, start, error));
-    if (!brisk && !options->start) start = NULL;
+    if (!brisk && !request->like) wk_centring_apply(model, fit->state, start);
+    if (!brisk && (!options->start || (request->like && fit->state))) start = NULL;
 
     if (chosen(options->method, "moments")) return wk_written_moments(ctx, fit, start, error);
     WK_TRY(maximize(ctx, fit, start, brisk, error));
@@ -149,7 +179,7 @@ static wilks_status build(const wilks_context *ctx, const wk_rebuild *request, c
     WK_TRY(check_choice("method", fit->options.method, "newton, scoring, moments", error));
     WK_TRY(check_choice("information", fit->options.information, "observed, expected", error));
     WK_TRY(compile(ctx, request, table, fit, error));
-    WK_TRY(make_frame(ctx, request, table, fit, error));
+    WK_TRY(make_centred_frame(ctx, request, table, fit, error));
     return request->predicting ? WILKS_OK : estimate(ctx, request, fit, error);
 }
 

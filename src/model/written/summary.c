@@ -50,7 +50,8 @@ static wk_item *points_table(const wk_model *model, wilks_report *report, const 
     return wk_report_table(report, key, label, headings, lead + model->size);
 }
 
-static void add_trace(const wk_written *self, wilks_report *report) {
+static void add_trace(const wilks_fit *fit, wilks_report *report) {
+    const wk_written *self = fit->model;
     const size_t p = self->model->size;
     wk_cell *cells;
     wk_item *table =
@@ -58,18 +59,20 @@ static void add_trace(const wk_written *self, wilks_report *report) {
     for (size_t i = 0; table && i < self->trace_count; i++) {
         const double *row = self->trace + i * (p + 1);
         cells[0].number = (double)i, cells[1 + p].number = row[0];
-        for (size_t j = 0; j < p; j++) cells[1 + j].number = row[1 + j];
+        for (size_t j = 0; j < p; j++) cells[1 + j].number = wk_coefficient_value(&fit->coefficients, j, row + 1);
         wk_report_row(table, cells);
     }
 }
 
-static void add_rivals(const wk_written *self, wilks_report *report) {
+static void add_rivals(const wilks_fit *fit, wilks_report *report) {
+    const wk_written *self = fit->model;
     const wk_found *found = &self->found;
     const size_t p = self->model->size;
     wk_cell *cells;
     wk_item *table = points_table(self->model, report, "local_maxima", "Other local maxima", NULL, &cells);
     for (size_t k = 0; table && k < found->rival_count; k++) {
-        for (size_t j = 0; j < p; j++) cells[j].number = found->rivals[k].theta[j];
+        for (size_t j = 0; j < p; j++)
+            cells[j].number = wk_coefficient_value(&fit->coefficients, j, found->rivals[k].theta);
         cells[p].number = found->rivals[k].value;
         wk_report_row(table, cells);
     }
@@ -79,12 +82,15 @@ static void add_rivals(const wk_written *self, wilks_report *report) {
         wk_report_note(report, "The likelihood has several local maxima; the estimate is the highest that was found.");
 }
 
-static void add_ranges(const wk_written *self, wilks_report *report) {
+static void add_ranges(const wilks_fit *fit, wilks_report *report) {
+    const wk_written *self = fit->model;
     static const wk_heading headings[] = {
         {"term", "Term", WK_TEXT}, {"low", "From", WK_NUMBER}, {"high", "To", WK_NUMBER}};
     wk_item *table = NULL;
     for (size_t j = 0; j < self->model->size; j++) {
-        const double low = self->found.least[j], high = self->found.greatest[j];
+        const double offset =
+            wk_coefficient_value(&fit->coefficients, j, self->found.best.theta) - self->found.best.theta[j];
+        const double low = self->found.least[j] + offset, high = self->found.greatest[j] + offset;
         const char *name = self->model->parameters[j];
         if (!(low < high) || self->reasons[j] == WK_UNIDENTIFIED) continue;
         if (!table) table = wk_report_table(report, "maxima", NULL, headings, WK_COUNT(headings));
@@ -194,16 +200,16 @@ wilks_status wk_written_summarize(const wilks_context *ctx, const wilks_fit *fit
                                   wilks_error *error) {
     (void)ctx, (void)error;
     const wk_written *self = fit->model;
-    if (!fit->not_maximum) add_statistics(self, report);
+    if (!fit->not_maximum && !fit->state) add_statistics(self, report);
     if (!fit->parent && !fit->not_maximum) {
-        add_ranges(self, report);
+        add_ranges(fit, report);
         add_reasons(fit, report);
-        if (self->found.rival_count) add_rivals(self, report);
+        if (self->found.rival_count) add_rivals(fit, report);
         if (self->found.spikes)
             wk_report_note(report,
                            "The likelihood is also unbounded where the density collapses onto single observations; "
                            "as is usual, those spikes are passed over.");
-        if (self->trace_count) add_trace(self, report);
+        if (self->trace_count) add_trace(fit, report);
     }
     if (self->moments_matched) wk_report_note(report, "%s", self->moments_matched);
     if (self->candidate_count) add_candidates(self, report);
