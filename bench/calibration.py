@@ -126,7 +126,11 @@ def covers(fit: dict, scenario: Scenario) -> bool:
 
 def rates(wilks: str, scenario: Scenario, path: Path) -> Iterator[tuple[str, float, list[bool]]]:
     for kind in scenario.intervals:
-        yield f"{kind} interval", 0.95, [covers(fit, scenario) for fit in fit_samples(wilks, scenario, path, "--ci", kind)]
+        yield (
+            f"{kind} interval",
+            0.95,
+            [covers(fit, scenario) for fit in fit_samples(wilks, scenario, path, "--ci", kind)],
+        )
     if "bootstrap" in scenario.intervals:
         return
     rejections: dict[str, list[bool]] = {}
@@ -155,7 +159,10 @@ def main() -> int:
                 found, count = float(np.mean(outcomes)), len(outcomes)
                 z = (found - stated) / np.sqrt(stated * (1 - stated) / count)
                 worst = max(worst, abs(z))
-                print(f"{scenario.name:20}{scenario.rows:5}  {method:20}{count:8}{stated:8.3f}{found:8.3f}{z:6.1f}", flush=True)
+                print(
+                    f"{scenario.name:20}{scenario.rows:5}  {method:20}{count:8}{stated:8.3f}{found:8.3f}{z:6.1f}",
+                    flush=True,
+                )
     return int(worst > LIMIT)
 
 

@@ -33,7 +33,9 @@ def groups(bench: Bench, name: str) -> None:
 
     def ours() -> Timed:
         """Reading the answers out, to check them, is not timed."""
-        run = best_time(lambda: wilks.glm(formula, data, family="binomial", by="g", threads=bench.threads), bench.budget)
+        run = best_time(
+            lambda: wilks.glm(formula, data, family="binomial", by="g", threads=bench.threads), bench.budget
+        )
         return Timed(run.seconds, [fit["coefficients"][1]["estimate"] for fit in run.answer["groups"]])
 
     peer = bench.r(

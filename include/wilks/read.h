@@ -15,6 +15,7 @@ typedef struct wilks_read_options {
     wilks_texts strip;     /* signs to remove from either end of a number, such as "$" and "%" */
     wilks_texts missing;   /* spellings of a missing value, besides the usual ones */
     wilks_texts text;      /* columns to keep as text, just as written, whatever they look like */
+    wilks_texts typed;     /* with `items` set, every column but these is also kept as text */
 
     size_t skip;       /* lines above the header */
     size_t skip_after; /* rows to leave out just below the header, such as one of units */

@@ -1,7 +1,9 @@
 /* One fit for each group of rows. */
 #include "base/parallel.h"
 #include "base/report.h"
+#include "base/text.h"
 #include "command/fitting.h"
+#include "expr/expr.h"
 #include "infer/groups.h"
 
 #include <string.h>
@@ -11,6 +13,7 @@ enum { PLOTTED_GROUPS = 8 };
 typedef struct grouped {
     wilks_context serial;
     bool plots;
+    const char *hidden; /* the grouping column, which a dot is not to include; NULL when the request names it again */
     wk_fitter *fitter;
     const wk_fitting *request;
     const wilks_table *table;
@@ -20,6 +23,11 @@ typedef struct grouped {
     wilks_outcome *outcomes;
 } grouped;
 
+static void remove_column(wilks_table *table, const char *name) {
+    wk_column *column = (wk_column *)wk_table_match(table, name);
+    memmove(column, column + 1, (size_t)(table->columns + --table->count - column) * sizeof *column);
+}
+
 static wilks_status fit_group(void *user, size_t group, size_t worker, wilks_error *error) {
     (void)worker;
     const grouped *job = user;
@@ -27,6 +35,7 @@ static wilks_status fit_group(void *user, size_t group, size_t worker, wilks_err
     if (!count) return WILKS_OK;
     wilks_table *part;
     WK_TRY(wk_table_select(job->table, job->partition.rows + first, count, &part, error));
+    if (job->hidden) remove_column(part, job->hidden);
     const wilks_call call = {.plots = job->plots && group < PLOTTED_GROUPS};
     wilks_result result = {0};
     wilks_error why = {{0}};
@@ -87,6 +96,21 @@ static void gather(grouped *job, const wk_groups *groups, wilks_report *report) 
     for (size_t i = 0; i < job->table->notes.count; i++) wk_report_note(report, "%s", job->table->notes.items[i]);
 }
 
+static bool names_group(const wk_fitting *request) {
+    const char *others[] = {request->fit.weights, request->fit.freq, request->inference.vcov};
+    for (size_t i = 0; i < WK_COUNT(others); i++)
+        if (others[i] && strstr(others[i], request->by)) return true;
+    wk_arena arena = {0};
+    const wk_expr *expr;
+    const wilks_texts names =
+        wk_expr_parse(&arena, request->text, &expr, NULL) ? (wilks_texts){0} : wk_expr_names(&arena, expr);
+    bool named = false;
+    for (size_t i = 0; !arena.failed && i < names.count; i++)
+        named |= wk_same_ignoring_case(names.items[i], request->by);
+    wk_arena_free(&arena);
+    return named;
+}
+
 wilks_status wk_fitting_by(const wilks_context *ctx, const wilks_call *call, wk_fitter *fitter,
                            const wk_fitting *request, const wilks_table *table, wilks_report **out,
                            wilks_error *error) {
@@ -98,6 +122,7 @@ wilks_status wk_fitting_by(const wilks_context *ctx, const wilks_call *call, wk_
     wilks_status status;
     if ((status = wk_groups_find(ctx, table, request->by, &arena, &groups, error))) goto done;
     if ((status = wk_groups_partition(&groups, table->rows, &arena, &job.partition, error))) goto done;
+    if (strchr(request->text, '.') && !names_group(request)) job.hidden = groups.column->name;
     job.reports = wk_new(&arena, wilks_report *, groups.count);
     job.failures = wk_new(&arena, wilks_status, groups.count);
     job.outcomes = wk_new(&arena, wilks_outcome, groups.count);

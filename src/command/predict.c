@@ -75,13 +75,43 @@ static wilks_status tabulate(const wilks_context *ctx, const wilks_call *call, c
     return wk_report_finish(report, status, out, error);
 }
 
+static void add_text(wk_arena *arena, wilks_texts *list, const char *text) {
+    const char **items = wk_new(arena, const char *, list->count + 1);
+    if (!items) return;
+    for (size_t i = 0; i < list->count; i++) items[i] = list->items[i];
+    items[list->count] = text;
+    *list = (wilks_texts){items, list->count + 1};
+}
+
+/* A column that was text in the fit is text again, however its values look here. One that only passes through to the
+ * sink is too, so that it comes out as it went in. */
+static wilks_status load(const wilks_context *ctx, const wilks_call *call, wk_input input, const wilks_fit *fit,
+                         wilks_table **out, wilks_error *error) {
+    const wk_inputs used = fit->stored->inputs;
+    wilks_read_options *read = &input.read;
+    wk_arena arena = {0};
+    bool has_text = false, na_is_level = false;
+    read->typed = (wilks_texts){&fit->options.weights, fit->options.weights != NULL};
+    for (const wk_input_column *column = used.items; column < used.items + used.count; column++) {
+        if (!column->needed) continue;
+        add_text(&arena, column->text ? &read->text : &read->typed, column->name);
+        has_text |= column->text, na_is_level |= column->na_is_level;
+    }
+    if (has_text && !na_is_level) add_text(&arena, &read->missing, "NA");
+    if (!call->sink) read->typed = (wilks_texts){0};
+    const wilks_status status =
+        arena.failed ? wk_out_of_memory(error) : wk_input_load(ctx, call, &input, (wilks_texts){0}, out, error);
+    wk_arena_free(&arena);
+    return status;
+}
+
 static wilks_status run(const wilks_context *ctx, const wilks_call *call, const void *settings, wilks_result *out,
                         wilks_error *error) {
     const request *given = settings;
     wilks_fit *fit;
-    wilks_table *table;
+    wilks_table *table = NULL;
     WK_TRY(wilks_fit_load(ctx, given->saved, &fit, error));
-    wilks_status status = wk_input_load(ctx, call, &given->input, (wilks_texts){0}, &table, error);
+    wilks_status status = load(ctx, call, given->input, fit, &table, error);
     if (!status)
         status = call->sink ? stream(ctx, call, given, fit, table, error)
                             : tabulate(ctx, call, given, fit, table, &out->report, error);

@@ -42,10 +42,40 @@ static void add_sparse_products(const wk_chunk *chunk, size_t k, const double *r
     }
 }
 
+/* The leverage of a model that has no predictor: the trace of V times the row's own information, which is the slope of
+ * its scores along the columns of V. That can pass 1, so it is capped. */
+static wilks_status curvature_shares(const wk_chunk *chunk, const wk_matrix *inverse, double **out,
+                                     wilks_error *error) {
+    const wilks_fit *fit = chunk->fit;
+    const size_t size = fit->likelihood->size, count = chunk->rows->count;
+    double *shares = *out = wk_new(chunk->arena, double, count), *theta = wk_new(chunk->arena, double, size);
+    if (chunk->arena->failed) return wk_out_of_memory(error);
+    for (size_t turn = 0; turn < 2 * size; turn++) {
+        const size_t k = turn / 2;
+        const double step = (turn % 2 ? 1e-4 : -1e-4) / sqrt(wk_matrix_get(inverse, k, k));
+        if (!isfinite(step)) continue;
+        for (size_t j = 0; j < size; j++) theta[j] = chunk->theta[j] + step * wk_matrix_get(inverse, j, k);
+        wk_arena arena = {0};
+        wk_view view;
+        const wilks_status status = fit->methods->view(fit, theta, chunk->rows, &arena, &view, error);
+        for (size_t s = 0; !status && s < view.slot_count; s++)
+            for (size_t i = 0; view.slots[s].parameter == k && i < count; i++)
+                shares[i] -= wk_slot_value(&view.slots[s], i) / (2 * step);
+        wk_arena_free(&arena);
+        WK_TRY(status);
+    }
+    for (size_t i = 0; i < count; i++) shares[i] = fmin(fmax(shares[i], 0), 0.99);
+    return WILKS_OK;
+}
+
 static wilks_status add_meat(const void *user, const wk_chunk *chunk, double *sums, wilks_error *error) {
     const meat_job *job = user;
     const size_t count = chunk->rows->count, slots = chunk->view.slot_count;
-    const double *leverage = job->inverse ? wk_chunk_leverage(chunk, job->inverse) : NULL;
+    double *leverage = NULL;
+    if (job->inverse && chunk->view.predictor)
+        leverage = wk_chunk_leverage(chunk, job->inverse);
+    else if (job->inverse)
+        WK_TRY(curvature_shares(chunk, job->inverse, &leverage, error));
     double *root = wk_new(chunk->arena, double, count *(slots + 1)), *columns = root + count;
     double *products = wk_new(chunk->arena, double, slots *slots);
     size_t *parameters = wk_new(chunk->arena, size_t, slots), dense = 0;
@@ -86,12 +116,11 @@ static wilks_status find_meat(const wilks_context *ctx, wk_covariance *self, wk_
     if (!sums) return wk_out_of_memory(error);
     meat_job job = {.squared = self->kind == WK_VCOV_HC3, .isa = wk_context_isa(ctx)};
     wk_matrix inverse;
-    if (self->kind >= WK_VCOV_HC2 && wk_fit_is_regression(fit)) {
+    if (self->kind >= WK_VCOV_HC2) {
         WK_TRY(wk_fit_inverse(ctx, fit, arena, &inverse, error));
         job.inverse = &inverse;
-    } else if (self->kind != WK_VCOV_HC0) { /* every row is given the average leverage */
-        self->factor = job.squared ? inflation * inflation : inflation;
     }
+    if (self->kind == WK_VCOV_HC1) self->factor = inflation;
     const wk_visit visit = {.job = &job, .sums = entries, .row_cost = 100, .visit = add_meat};
     WK_TRY(wk_fit_visit(ctx, fit, &visit, sums, error));
     self->exact_rows = sums[0];

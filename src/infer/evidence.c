@@ -43,7 +43,11 @@ wilks_status wk_fit_inputs(const wilks_fit *fit, wk_arena *arena, wk_inputs *out
         if (!response && !named && !(dot && in_variables(fit->frame, column->name, true))) continue;
         bool needed = !response || (fit->terms && names_column(table, right, column, false));
         if (dot && names_column(table, right, column, true)) needed &= in_variables(fit->frame, column->name, false);
-        out->items[out->count++] = (wk_input_column){.name = column->name, .needed = needed};
+        out->items[out->count++] =
+            (wk_input_column){.name = column->name,
+                              .needed = needed,
+                              .text = column->type == WK_COLUMN_FACTOR,
+                              .na_is_level = names_column(table, column->levels, &(wk_column){.name = "NA"}, true)};
     }
     return WILKS_OK;
 }

@@ -48,7 +48,7 @@ wilks_status wk_fit_predictor(const wilks_context *ctx, const wilks_fit *fit, co
     return status;
 }
 
-enum { FAR_OUT = 15 }; /* a predictor that a diverging term has taken past this is at its limit */
+enum { FAR_OUT = 15 }; /* a diverging predictor is at its limit past this, and undetermined short of it */
 
 typedef struct prediction {
     const wilks_fit *fit;
@@ -115,6 +115,8 @@ static wilks_status predict_observations(const prediction *job, const wk_chunk *
     WK_TRY(wk_chunk_law(chunk, WK_LAW_QUANTILE, tails, &low, error));
     for (size_t i = 0; i < count; i++) tails[i] = 1 - tails[i];
     WK_TRY(wk_chunk_law(chunk, WK_LAW_QUANTILE, tails, &high, error));
+    for (size_t i = 0; job->fit->optimum.outcome == WILKS_OUTCOME_NO_MLE && job->fit->terms && i < count; i++)
+        if (isnan(errors[i])) low[i] = high[i] = NAN;
     store(chunk, low, job->out.pred_low);
     store(chunk, high, job->out.pred_high);
     return WILKS_OK;
@@ -149,8 +151,8 @@ static wilks_status predict_chunk(const void *user, const wk_chunk *given, doubl
         const double centre = means[i] = chunk.view.predictor[i];
         const bool known = fit->has_errors && (!doubtful || row_estimable(fit, &chunk.view, i));
         errors[i] = known ? sqrt(job->dispersion * fabs(errors[i])) : NAN;
-        if (!known && fit->terms && fit->optimum.outcome == WILKS_OUTCOME_NO_MLE && fabs(centre) > FAR_OUT)
-            means[i] = copysign(INFINITY, centre);
+        if (!known && fit->terms && fit->optimum.outcome == WILKS_OUTCOME_NO_MLE)
+            means[i] = fabs(centre) > FAR_OUT ? copysign(INFINITY, centre) : NAN;
         const double step = 1e-5 * fmax(fabs(centre), errors[i]);
         low[i] = centre - job->reach * errors[i], high[i] = centre + job->reach * errors[i];
         before[i] = centre - step, after[i] = centre + step;

@@ -108,7 +108,8 @@ static wilks_status visit(search *self, wk_restricted *restricted, double distan
 static double domain_edge(const search *self, double inside, double outside) {
     const size_t j = wk_quantity_coefficient(self->quantity);
     const wk_likelihood *lik = self->fit->likelihood;
-    const double *bounds = self->side < 0 ? lik->lower : lik->upper, slack = 4 * fabs(outside - inside);
+    const double *bounds = self->side < 0 ? lik->lower : lik->upper,
+                 slack = fmax(4 * fabs(outside - inside), 1e-6 * self->error);
     if (j != SIZE_MAX && bounds && !self->fit->coefficients.starts && fabs(bounds[j] - inside) <= slack)
         return bounds[j];
     return fabs(round(inside) - inside) <= slack ? round(inside) + 0.0 : inside;
@@ -132,6 +133,9 @@ static bool is_endless(const search *self, point inside, point outside, double r
         return true;
     const bool level = rise < 1e-3 * (sqrt(self->cutoff) - inside.root) && rise < 0.1 * inside.root + 1e-4;
     if (isinf(outside.distance)) return inside.distance > (level ? 1e5 : 1e14) * unit;
+    /* Rounding ends the range of a function such as log(), long after its profile has levelled off. */
+    if (isinf(outside.root) && !wk_quantity_linear(self->quantity) && self->error > 0)
+        return level && inside.distance > 5 * unit;
     return level && isnan(outside.root) && inside.distance > 30 * unit;
 }
 

@@ -148,6 +148,8 @@ static void read_evidence(reader *self, wilks_fit *fit, wk_stored *stored) {
         stored->inputs.items[i] =
             (wk_input_column){.name = names[i] = text_of(self, "columns", json_object_get(column, "name")),
                               .needed = json_is_true(json_object_get(column, "needed")),
+                              .text = json_is_true(json_object_get(column, "text")),
+                              .na_is_level = json_is_true(json_object_get(column, "na_is_level")),
                               .levels = texts_of(self, "columns", json_object_get(column, "levels")),
                               .least = number_of(json_array_get(range, 0)),
                               .greatest = number_of(json_array_get(range, 1)),

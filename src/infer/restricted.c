@@ -94,6 +94,12 @@ static wilks_status reduce(wk_restricted *self, const double *theta, bool *reduc
     return WILKS_OK;
 }
 
+static size_t count_pivots(const wk_restricted *self, size_t from) {
+    size_t count = 0;
+    for (size_t k = from; k < self->count; k++) count += self->system.pivots[k] != SIZE_MAX;
+    return count;
+}
+
 /* Whether the equations that depend on others agree with them. */
 static bool consistent(const wk_restricted *self) {
     const wk_echelon *system = &self->system;
@@ -204,7 +210,8 @@ static wilks_status travel(wk_restricted *self, route way, const double *near, w
     WK_TRY(status);
     bool landed;
     WK_TRY(project(self, way, &landed, error));
-    return landed ? WILKS_OK : WILKS_ERR_DOMAIN;
+    /* Where a gradient vanishes, as that of a * b does at 0, an equation would seem to hold nothing. */
+    return landed && count_pivots(self, 0) >= self->rank ? WILKS_OK : WILKS_ERR_DOMAIN;
 }
 
 /* Holds the parameter of each equation that has only one, and returns how many rows the others make. */
@@ -417,22 +424,21 @@ static wilks_status creep(wk_restricted *self, double *work, wilks_error *error)
     return WILKS_OK;
 }
 
-static void count_independent(wk_restricted *self) {
-    self->df = 0;
-    for (size_t k = self->first; k < self->count; k++) self->df += self->system.pivots[k] != SIZE_MAX;
-}
-
 wilks_status wk_restricted_survey(wk_restricted *self, wilks_error *error) {
     bool reduced;
     WK_TRY(reduce(self, self->fit->optimum.theta, &reduced, error));
     self->df = self->count - self->first;
-    if (reduced) count_independent(self);
+    if (reduced) self->df = count_pivots(self, self->first);
     self->contradictory = reduced && self->linear && !consistent(self);
     for (size_t k = 0; k < self->count; k++) self->multipliers[k] = NAN;
     return WILKS_OK;
 }
 
 wilks_status wk_restricted_run(wk_restricted *self, const double *near, wilks_error *error) {
+    if (!self->linear && !self->rank) {
+        WK_TRY(wk_restricted_survey(self, error));
+        self->rank = count_pivots(self, 0);
+    }
     WK_TRY(try_routes(self, near ? near : self->fit->optimum.theta, &self->reach, error));
     if (self->reach != WK_REACHED && self->thorough && !self->contradictory) {
         wk_arena arena = {0};
@@ -444,8 +450,8 @@ wilks_status wk_restricted_run(wk_restricted *self, const double *near, wilks_er
     bool reduced = false;
     if (self->reach == WK_REACHED || self->reach == WK_APPROACHED)
         WK_TRY(reduce(self, self->optimum.theta, &reduced, error));
-    if (!reduced) return wk_restricted_survey(self, error);
-    count_independent(self);
+    if (!reduced || count_pivots(self, 0) < self->rank) return wk_restricted_survey(self, error);
+    self->df = count_pivots(self, self->first);
     wk_echelon_express(&self->system, self->optimum.at.score, self->multipliers);
     /* The score then holds the push of the wall as well. */
     for (size_t k = 0; self->optimum.wall_count && k < self->count; k++) self->multipliers[k] = NAN;

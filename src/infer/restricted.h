@@ -28,6 +28,7 @@ typedef struct wk_restricted {
     double *multipliers; /* the derivative of the optimum's value in each target */
     size_t df;           /* how many of the caller's equations are independent */
 
+    size_t rank; /* of all the equations, at the fit's optimum */
     bool linear, contradictory;
     double misfit; /* the sum of the squared equations, where they were last reduced */
     wk_surface surface;

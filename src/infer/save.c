@@ -127,7 +127,8 @@ static void put_evidence(bool *failed, json_t *root, const wk_stored *stored) {
     json_t *columns = json_array();
     for (const wk_input_column *input = stored->inputs.items; input < stored->inputs.items + stored->inputs.count;
          input++)
-        columns = append(columns, json_pack("{sssbsbsoso}", "name", input->name, "needed", input->needed, "logical",
+        columns = append(columns, json_pack("{sssbsbsbsbsoso}", "name", input->name, "needed", input->needed,
+                                            "na_is_level", input->na_is_level, "text", input->text, "logical",
                                             input->logical, "levels", texts(input->levels.items, input->levels.count),
                                             "range", numbers((double[]){input->least, input->greatest}, 2)));
     put(failed, root, "columns", columns);

@@ -126,6 +126,8 @@ wilks_status wk_compute_statistics(const wilks_context *ctx, const wk_covariance
     if (restricted->contradictory)
         return wk_fail(error, WILKS_ERR_MODEL, "the equations of the hypothesis contradict one another%s",
                        fit->constraint.count ? ", or the constraints" : "");
+    if (request->ratios && restricted->reach == WK_OUTSIDE && !restricted->linear && !fit->domains)
+        return wk_fail(error, WILKS_ERR_MODEL, "no values of the coefficients were found that satisfy the hypothesis");
     if (!restricted->df)
         return wk_fail(error, WILKS_ERR_MODEL, "the hypothesis always holds, so there is nothing to test");
     out->df = restricted->df;

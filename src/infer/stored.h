@@ -10,6 +10,8 @@ enum { WK_SAVED_VERSION = 1, WK_FINGERPRINT = 4 };
 typedef struct wk_input_column {
     const char *name;
     bool needed; /* to predict */
+    bool text;
+    bool na_is_level; /* so that it does not mean a missing value */
 
     /* For making up rows. Only a model that has no formula keeps these. */
     wilks_texts levels;

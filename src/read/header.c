@@ -204,7 +204,8 @@ static wilks_status make_columns(header *self, size_t *cells, wilks_error *error
         wk_gathered *gathered = &reader->columns[reader->count++];
         gathered->name = name, gathered->position = reader->table->count - 1;
         gathered->unnamed = !*self->names[column];
-        gathered->as_text = as_text.count && wilks_column_is_wanted(as_text, name);
+        gathered->as_text = (as_text.count && wilks_column_is_wanted(as_text, name)) ||
+                            !wilks_column_is_wanted(reader->options->typed, name);
     }
     const wk_column *found;
     for (size_t i = 0; i < as_text.count; i++) WK_TRY(wk_table_find(reader->table, as_text.items[i], &found, error));

@@ -3,6 +3,7 @@
 
 #define BIRTHS                                                                                                         \
     "formula", "low ~ age + lwt + factor(race) + smoke + ht + ui", "family", "binomial", "file", CLASSIC("birthwt")
+#define WRITTEN "low ~ bernoulli(plogis(a + b*age + c*lwt + d*(race == 2) + e*(race == 3) + f*smoke + g*ht + h*ui))"
 #define OZONE "formula", "Ozone ~ Solar.R + Wind * Temp + factor(Month)", "file", CLASSIC("airquality")
 
 static void sandwiches_match(void **state) {
@@ -27,10 +28,11 @@ static void sandwiches_match(void **state) {
     wilks_report_free(report);
 
     /* The same logistic model, written out. */
-    report = RUN("fit", "model",
-                 "low ~ bernoulli(plogis(a + b*age + c*lwt + d*(race == 2) + e*(race == 3) + f*smoke + g*ht + h*ui))",
-                 "file", CLASSIC("birthwt"), "vcov", "cluster:ftv");
+    report = RUN("fit", "model", WRITTEN, "file", CLASSIC("birthwt"), "vcov", "cluster:ftv");
     EXPECT(report, 1e-7, {"coefficients.5.std_error", 0.426333423726});
+    wilks_report_free(report);
+    report = RUN("fit", "model", WRITTEN, "file", CLASSIC("birthwt"), "vcov", "hc3");
+    EXPECT(report, 1e-7, {"coefficients.5.std_error", 0.402182335169648});
     wilks_report_free(report);
 }
 
@@ -45,6 +47,19 @@ static void a_term_is_tested_three_ways(void **state) {
         expect_test(report, "wald", 7.42285031224, NAN, 1e-8);
         wilks_report_free(report);
     }
+}
+
+/* A product is 0 where its weaker factor is, and a square where its root is. */
+static void singular_equations_hold(void **state) {
+    (void)state;
+    wilks_report *report = RUN("glm", BIRTHS, "test", "smoke * age = 0");
+    expect_test(report, "lr", 0.268555935487, NAN, 1e-8);
+    wilks_report_free(report);
+    report = RUN("glm", BIRTHS, "test", "smoke^2 = 0", "derive", "age^2, log(-age)", "ci", "profile");
+    expect_test(report, "lr", 7.120524222237, NAN, 1e-7);
+    EXPECT(report, 0, {"derived.0.conf_low", 0}, {"derived.1.conf_low", -INFINITY});
+    wilks_report_free(report);
+    assert_contains(REFUSAL("glm", BIRTHS, "test", "age^2 = -1"), "no values");
 }
 
 static void term_tables_match(void **state) {
@@ -103,7 +118,8 @@ static void ratios_and_quantiles_have_profiles(void **state) {
 static void weak_ratio_has_an_infinite_end(void **state) {
     (void)state;
     wilks_report *report = RUN("glm", BIRTHS, "derive", "smoke/age, ht/(ui - 0.2)", "ci", "profile");
-    EXPECT(report, 0, {"derived.0.conf_low", -INFINITY}, {"derived.0.conf_high", INFINITY}, {"derived.1.conf_low", -INFINITY});
+    EXPECT(report, 0, {"derived.0.conf_low", -INFINITY}, {"derived.0.conf_high", INFINITY},
+           {"derived.1.conf_low", -INFINITY});
     wilks_report_free(report);
 }
 
@@ -180,6 +196,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sandwiches_match),
         cmocka_unit_test(a_term_is_tested_three_ways),
+        cmocka_unit_test(singular_equations_hold),
         cmocka_unit_test(term_tables_match),
         cmocka_unit_test(constrained_fit_is_the_reparametrised_one),
         cmocka_unit_test(ratios_and_quantiles_have_profiles),

@@ -101,6 +101,19 @@ static void streamed_text_stays_text(void **state) {
     assert_contains(text, "\nplain,,,,,,,\n");
 }
 
+static void codes_are_not_read_as_numbers(void **state) {
+    (void)state;
+    char text[1024] = "";
+    const char *fit = SAVED("codes.json", "lm", "formula", "y ~ g", "text", "g", "file",
+                            temporary_csv("g,y\n01,1\n01,2\n1,4\nA,7\n"));
+    const wilks_setting settings[] = {{"saved", fit}, {"file", temporary_csv("id,g\n007,01\n-8,NA\n9,\n")}};
+    wilks_result result;
+    must(wilks_command_run(NULL, wilks_command_find("predict"),
+                           &(wilks_call){settings, 2, .sink = keep, .sink_user = text}, &result, &error));
+    assert_contains(text, "\n007,01,1.5");
+    assert_contains(text, "\n-8,,,,,,,\n9,,,,,,,\n");
+}
+
 static void a_loaded_fit_answers_and_an_edited_one_is_refused(void **state) {
     (void)state;
     wilks_fit *fit, *edited;
@@ -164,6 +177,7 @@ int main(void) {
         cmocka_unit_test(every_kind_of_model_predicts),
         cmocka_unit_test(predictions_use_the_saved_covariance),
         cmocka_unit_test(a_probability_is_not_ranked_against_a_density),
+        cmocka_unit_test(codes_are_not_read_as_numbers),
         cmocka_unit_test(streamed_text_stays_text),
         cmocka_unit_test(a_loaded_fit_answers_and_an_edited_one_is_refused),
         cmocka_unit_test(only_nested_fits_are_tested),
