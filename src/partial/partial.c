@@ -59,7 +59,8 @@ static wilks_status open_partials(wk_replay *replay, wilks_packet request, const
             return wk_fail(error, WILKS_ERR_DATA,
                            "a partial was made for another model or pass; summarize its part with this request");
         findings[i] = wk_finding_unpack(&from);
-        if (from.failed) return wk_packet_damaged(error, "partial");
+        if (from.failed || findings[i].first_part >= findings[i].end_part || findings[i].end_part > replay->part_count)
+            return wk_packet_damaged(error, "partial");
     }
     qsort(findings, count, sizeof *findings, by_first_part);
     for (size_t i = 1; i < count; i++) {

@@ -16,7 +16,9 @@ wk_finding wk_finding_unpack(wk_unpacker *from) {
     wk_finding finding;
     finding.first_part = wk_unpack_word(from);
     finding.end_part = wk_unpack_word(from);
-    finding.status = (wilks_status)wk_unpack_word(from);
+    const uint64_t status = wk_unpack_word(from);
+    from->failed |= status >= WILKS_ERR_IO; /* only a fault in the data is a finding */
+    finding.status = from->failed ? WILKS_OK : (wilks_status)status;
     finding.content = wk_unpack_bytes(from);
     return finding;
 }

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const size_t MOST_ROWS = 100000000000; /* a survey has a bit for each chunk of the whole table */
+
 static void pack_texts(wk_buffer *out, wilks_texts texts) {
     wk_pack_word(out, texts.count);
     for (size_t i = 0; i < texts.count; i++) wk_pack_text(out, texts.items[i]);
@@ -33,20 +35,29 @@ static wilks_texts unpack_texts(wk_arena *arena, wk_unpacker *from) {
     return (wilks_texts){items, items ? count : 0};
 }
 
+static bool levels_suit(uint64_t type, size_t levels) {
+    return type == WK_COLUMN_FACTOR || (type <= WK_COLUMN_LOGICAL && levels == (type == WK_COLUMN_LOGICAL ? 2 : 0));
+}
+
 wilks_status wk_schema_unpack(wk_arena *arena, wilks_packet packed, wk_schema *out, wilks_error *error) {
     wk_unpacker from = wk_unpack(packed);
     out->part_count = wk_unpack_count(&from);
     if (!(out->rows = wk_new(arena, size_t, out->part_count))) return wk_out_of_memory(error);
-    for (size_t i = 0; i < out->part_count; i++) out->rows[i] = wk_unpack_word(&from);
+    for (size_t i = 0, room = MOST_ROWS; i < out->part_count; room -= out->rows[i++])
+        if ((out->rows[i] = wk_unpack_word(&from)) > room)
+            return wk_fail(error, WILKS_ERR_LIMIT, "the parts have more than %zu rows in all; fit a sample of them",
+                           MOST_ROWS);
     out->column_count = wk_unpack_count(&from);
     if (!(out->columns = wk_new(arena, wk_schema_column, out->column_count))) return wk_out_of_memory(error);
     for (size_t j = 0; j < out->column_count; j++) {
         wk_schema_column *column = &out->columns[j];
         column->name = wk_unpack_text(&from);
         column->doubt = wk_unpack_optional_text(&from);
-        column->type = (wk_column_type)wk_unpack_word(&from);
+        const uint64_t type = wk_unpack_word(&from);
         column->has_values = wk_unpack_word(&from);
         column->levels = unpack_texts(arena, &from);
+        from.failed |= !levels_suit(type, column->levels.count);
+        column->type = (wk_column_type)type;
     }
     out->notes = unpack_texts(arena, &from);
     if (arena->failed) return wk_out_of_memory(error);
