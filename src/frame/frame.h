@@ -49,7 +49,7 @@ typedef struct wk_variable {
     const char *name; /* as R would print it */
     bool is_factor;
     size_t index, width; /* its place in wk_rows.codes, or its `width` places in wk_rows.numbers */
-    wilks_texts levels;  /* those that occur in complete rows */
+    wilks_texts levels;  /* those that occur in complete rows, even of weight 0 */
 } wk_variable;
 
 /* Of one entry of wk_rows.numbers, over the rows in use. */

@@ -64,7 +64,7 @@ static wilks_status count_row(const wk_reader *reader, size_t row, const wk_gap_
         else if (!undefined)
             undefined = slot;
     }
-    if (undefined && !explained && !(reader->marks[row] & WK_ROW_WEIGHTLESS))
+    if (undefined && !explained && reader->marks[row] == WK_ROW_INCOMPLETE)
         return refuse_value(reader, undefined, row, NAN, error);
     ++*(explained ? counts->incomplete : counts->weightless);
     return WILKS_OK;

@@ -56,9 +56,11 @@ typedef struct census {
 
 static wilks_status add_values(void *user, wk_reader *reader, wilks_error *error) {
     census *self = user;
-    const double *values = reader->slots[self->slot];
-    for (size_t i = 0; i < reader->count; i++)
-        if (!value_set_add(&self->arena, &self->set, values[i])) return wk_out_of_memory(error);
+    const double *values = wk_reader_raw(reader, self->slot);
+    for (size_t i = 0; i < reader->loaded; i++) {
+        const bool counts = reader->count == reader->loaded || !(reader->marks[i] & ~WK_ROW_WEIGHTLESS);
+        if (counts && !value_set_add(&self->arena, &self->set, values[i])) return wk_out_of_memory(error);
+    }
     if (self->set.count <= WK_MAX_LEVELS) return WILKS_OK;
     return wk_fail(error, WILKS_ERR_LIMIT,
                    "%s has more than %d levels, which is the limit; leave it out, or group its values",

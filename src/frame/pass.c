@@ -120,7 +120,7 @@ wilks_status wk_reader_walk(const wilks_context *ctx, const wk_plan *plan, size_
         size_t length = next - at;
         if (!thin(plan, thinning, &at, &length)) continue;
         status = wk_reader_take(reader, at, length, error);
-        if (!status && reader->count) status = visit(user, reader, error);
+        if (!status) status = visit(user, reader, error);
         if (!status && next % (64 * WK_CHUNK) == 0) status = wk_progress(ctx, NULL, 0, 0, error);
     }
     free(memory);
@@ -137,6 +137,7 @@ typedef struct collection {
 
 static wilks_status collect_chunk(void *user, wk_reader *reader, wilks_error *error) {
     const collection *self = user;
+    if (!reader->count) return WILKS_OK;
     const wk_rows rows = present(reader);
     self->collect(self->job, &rows, self->out);
     return self->out->failed ? wk_out_of_memory(error) : WILKS_OK;

@@ -66,6 +66,11 @@ static const double *fill_feed(const wk_reader *reader, const wk_feed *feed) {
     return values;
 }
 
+const void *wk_reader_raw(const wk_reader *reader, size_t slot) {
+    const wk_slot_plan *plan = &reader->plan->slots[slot];
+    return plan->node ? buffer(reader, plan->buffer) : reader->inputs[plan->input];
+}
+
 wilks_status wk_reader_load(wk_reader *reader, size_t first, size_t count, wilks_error *error) {
     const wk_plan *plan = reader->plan;
     reader->first = first;
@@ -75,9 +80,7 @@ wilks_status wk_reader_load(wk_reader *reader, size_t first, size_t count, wilks
                               &reader->inputs[k], error));
     for (size_t k = 0; k < plan->feed_count; k++) reader->feeds[k] = fill_feed(reader, &plan->feeds[k]);
     if (plan->tape) wk_tape_run(plan->tape, reader->tape_scratch, count, reader->feeds, NULL, reader->computed, NULL);
-    for (size_t s = 0; s < plan->slot_count; s++)
-        reader->slots[s] =
-            plan->slots[s].node ? buffer(reader, plan->slots[s].buffer) : reader->inputs[plan->slots[s].input];
+    for (size_t s = 0; s < plan->slot_count; s++) reader->slots[s] = wk_reader_raw(reader, s);
     return WILKS_OK;
 }
 
@@ -89,7 +92,8 @@ void wk_reader_mark(wk_reader *reader) {
         const int32_t *codes = reader->slots[s];
         const double *values = reader->slots[s];
         if (s == plan->prior || s == plan->freq)
-            for (size_t i = 0; i < count; i++) marks[i] |= values[i] == 0 ? WK_ROW_WEIGHTLESS : 0;
+            for (size_t i = 0; i < count; i++)
+                marks[i] |= values[i] != 0 ? 0 : s == plan->prior ? WK_ROW_WEIGHTLESS : WK_ROW_ABSENT;
         if (!plan->slots[s].has_gaps) continue;
         if (!plan->slots[s].raw_codes)
             plan->kernels->mark_nan(count, values, WK_ROW_INCOMPLETE, marks);

@@ -6,7 +6,7 @@
 #include "numeric/dd.h"
 
 enum { WK_READ_SURVEY = 1, WK_READ_PRECISE = 2 };
-enum { WK_ROW_INCOMPLETE = 1, WK_ROW_WEIGHTLESS = 2 };
+enum { WK_ROW_INCOMPLETE = 1, WK_ROW_WEIGHTLESS = 2, WK_ROW_ABSENT = 4 }; /* the last has a frequency of 0 */
 
 typedef struct wk_reader {
     const wk_plan *plan;
@@ -36,6 +36,9 @@ wilks_status wk_reader_load(wk_reader *reader, size_t first, size_t count, wilks
 void wk_reader_mark(wk_reader *reader);    /* says in `marks` why each row is not in use; 0 if it is */
 void wk_reader_compact(wk_reader *reader); /* leaves only the unmarked rows in the slots */
 
+/* A slot's values in all the rows loaded, whether or not it has been compacted. */
+const void *wk_reader_raw(const wk_reader *reader, size_t slot);
+
 /* All three, but only loading when the survey found the chunk complete. */
 wilks_status wk_reader_take(wk_reader *reader, size_t first, size_t count, wilks_error *error);
 
@@ -45,7 +48,7 @@ const double *wk_reader_weight(wk_reader *reader);
 /* What rounding took from the exact slots. */
 void wk_reader_residues(wk_reader *reader);
 
-/* Walks a range of rows on this thread, and shows `visit` each chunk that has some in use. */
+/* Walks a range of rows on this thread, and shows `visit` each chunk. */
 typedef wilks_status wk_reader_visitor(void *user, wk_reader *reader, wilks_error *error);
 wilks_status wk_reader_walk(const wilks_context *ctx, const wk_plan *plan, size_t first, size_t count, size_t thinning,
                             wk_reader_visitor *visit, void *user, wilks_error *error);

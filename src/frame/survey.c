@@ -92,12 +92,31 @@ static bool scan_slots(const wk_reader *reader, const totals *so_far, wk_scan *s
     return well;
 }
 
+/* As in R, a level seen only in rows of weight 0 is still a level, so that weights never move the baseline. */
+static void sight_weightless(const survey *self, const wk_reader *reader, size_t s, totals *partial) {
+    uint8_t *seen = (uint8_t *)partial + self->seen_at[s];
+    const int32_t *codes = reader->slots[s];
+    const double *values = reader->slots[s];
+    for (size_t i = 0; i < reader->loaded; i++) {
+        if (reader->marks[i] != WK_ROW_WEIGHTLESS) continue;
+        if (self->plan->slots[s].raw_codes) {
+            seen[codes[i]] = 1;
+            continue;
+        }
+        const bool integral = values[i] == floor(values[i]);
+        widen(&partial->tallies[s], values[i], values[i], integral);
+        if (is_dense(values[i], values[i], integral)) seen[(int)values[i] - WK_DENSE_LEAST] = 1;
+    }
+}
+
 static wilks_status drop_rows(const survey *self, wk_reader *reader, totals *partial, wk_scan *scans,
                               wilks_error *error) {
     const wk_plan *plan = self->plan;
     const wk_gap_counts counts = gap_counts(self, partial);
     wk_reader_mark(reader);
     WK_TRY(wk_gaps_count(reader, &counts, error));
+    for (size_t s = 0; s < plan->slot_count && plan->prior != WK_NONE; s++)
+        if (plan->slots[s].factor) sight_weightless(self, reader, s, partial);
     wk_reader_compact(reader);
     const size_t chunk = reader->first / WK_CHUNK;
     if (reader->count < reader->loaded) ((uint8_t *)partial)[self->bytes_at + chunk / 8] |= 1U << chunk % 8;

@@ -136,6 +136,17 @@ static void rows_left_out_are_counted_by_column(void **state) {
     wilks_report_free(report);
 }
 
+static void a_weight_of_zero_keeps_a_level_and_a_frequency_of_zero_does_not(void **state) {
+    fixture *f = *state;
+    static const char *const terms[] = {"factor(-x)", "factor(x / 3)", "cut(x, c(0, 1, 2, 3, 7, 10))"};
+    for (size_t i = 0; i < COUNT(terms); i++) {
+        must(make(f, f->table, terms[i], (wk_frame_request){.weights = "w"}, &error));
+        assert_int_equal(f->frame->variables->levels.count, 5);
+        must(make(f, f->table, terms[i], (wk_frame_request){.freq = "w"}, &error));
+        assert_int_equal(f->frame->variables->levels.count, 4);
+    }
+}
+
 static void a_frozen_frame_keeps_levels_and_constants(void **state) {
     fixture *f = *state;
     static const double fresh[] = {7, 10};
@@ -207,6 +218,7 @@ int main(void) {
         TEST(terms_have_the_values_that_r_gives),
         TEST(bad_terms_name_the_place),
         TEST(rows_left_out_are_counted_by_column),
+        TEST(a_weight_of_zero_keeps_a_level_and_a_frequency_of_zero_does_not),
         TEST(a_frozen_frame_keeps_levels_and_constants),
         TEST(large_tables_are_surveyed_thinned_and_trusted),
     };

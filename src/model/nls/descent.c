@@ -41,7 +41,8 @@ wk_descent wk_descent_new(const wilks_context *ctx, wk_arena *arena, const wk_li
 
 static bool is_linear(const wk_descent *self, size_t j) { return self->linear && self->linear[j] && j != self->held; }
 
-static wilks_status evaluate(const wk_descent *self, wk_curve_point *point, wilks_error *error) {
+static wilks_status evaluate(wk_descent *self, wk_curve_point *point, wilks_error *error) {
+    self->spent += self->cost;
     const size_t p = self->lik->size;
     WK_TRY(wk_evaluate(self->ctx, self->lik, point->theta, WK_WANT_SCORE | WK_WANT_EXPECTED, &point->at, error));
     for (size_t j = 0; j < p && isfinite(point->at.value); j++)
@@ -188,6 +189,7 @@ wilks_status wk_descent_run(wk_descent *self, wk_curve_point *point, wilks_error
     double ridge = 1e-3, gained;
     for (size_t crawls = 0;
          isfinite(point->at.value) && !point->stationary && point->iterations < self->max_iterations && crawls < 8;) {
+        if (self->cost > 0 && self->spent > WK_DESCENT_BUDGET) break;
         /* The scaling remembers where a parameter mattered more, which keeps it from being thrown to where it does not.
          */
         for (size_t j = 0; j < p; j++)

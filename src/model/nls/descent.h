@@ -27,6 +27,8 @@ static inline double wk_curve_tie(const wk_curve_point *point) {
     return 1e-7 * fabs(point->at.value) + 100 * point->at.noise;
 }
 
+#define WK_DESCENT_BUDGET 4e9 /* no step is begun after this has been spent, unless the cost is 0 */
+
 typedef struct wk_descent {
     const wilks_context *ctx;
     const wk_likelihood *lik; /* may be swapped for another of the same size */
@@ -34,6 +36,9 @@ typedef struct wk_descent {
     size_t held;              /* a parameter that stays as it is; SIZE_MAX: none */
     size_t max_iterations;
     double tolerance; /* of the gain still expected, as a share of the sum of squares */
+
+    /* Rough nanoseconds, of one evaluation and of all so far. They are counted, not timed, so results repeat. */
+    double cost, spent;
 
     wk_curve_point trial;
     wk_matrix system;

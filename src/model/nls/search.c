@@ -99,14 +99,15 @@ static void record(search *self) {
 }
 
 static wilks_status run_round(search *self, size_t round, wilks_error *error) {
-    for (size_t k = 0; k < self->draws; k++) {
-        WK_TRY(glimpse(self, round * self->draws + k, error));
-        self->candidates[k] = (candidate){self->point.at.value, round * self->draws + k};
+    size_t drawn = 0;
+    for (; drawn < self->draws && self->descent->spent < WK_DESCENT_BUDGET * 0.6; drawn++) {
+        WK_TRY(glimpse(self, round * self->draws + drawn, error));
+        self->candidates[drawn] = (candidate){self->point.at.value, round * self->draws + drawn};
     }
-    qsort(self->candidates, self->draws, sizeof *self->candidates, best_first);
+    qsort(self->candidates, drawn, sizeof *self->candidates, best_first);
     /* The very best draws tend to share a basin, so later descents start from further down the list. */
     for (size_t k = 0; k < DESCENTS; k++) {
-        WK_TRY(glimpse(self, self->candidates[k * k * self->draws / (2 * DESCENTS * DESCENTS)].number, error));
+        WK_TRY(glimpse(self, self->candidates[k * k * drawn / (2 * DESCENTS * DESCENTS)].number, error));
         WK_TRY(wk_descent_run(self->descent, &self->point, error));
         record(self);
     }
@@ -115,7 +116,7 @@ static wilks_status run_round(search *self, size_t round, wilks_error *error) {
 
 /* Each round that turns up another minimum asks for more evidence that the best has been found. */
 static wilks_status run(search *self, size_t rounds, double *anchor, wk_rivals *rivals, wilks_error *error) {
-    for (size_t round = 0; round < rounds; round++) {
+    for (size_t round = 0; round < rounds && self->descent->spent < WK_DESCENT_BUDGET / 2; round++) {
         const bool hops = round % 2 && self->minimum_count > 1;
         self->anchor = hops ? memcpy(anchor, self->best->theta, self->descent->lik->size * sizeof *anchor) : NULL;
         WK_TRY(run_round(self, round, error));

@@ -91,7 +91,8 @@ static wilks_status search(solver *self, const double *given, wilks_error *error
     self->descent.tolerance = 1e-9;
     const wilks_status status =
         wk_curve_search(&self->descent, self->guesses, given, &self->best, &self->curve->rivals, error);
-    self->descent = settings;
+    self->descent.max_iterations = settings.max_iterations;
+    self->descent.tolerance = settings.tolerance;
     return status || !isfinite(self->best.at.value) || self->fit->options.max_iterations ? status
                                                                                          : descend(self, error);
 }
@@ -144,6 +145,9 @@ static wilks_status solve_sample(solver *self, wilks_error *error) {
     self->best.at.value = -INFINITY;
     self->best.stationary = false;
     self->descent.lik = &self->sample.likelihood;
+    self->descent.cost =
+        (double)self->sample.count * wk_tape_row_cost(curve->expected) + pow((double)self->size, 3) / 4;
+    self->descent.spent = 0;
     WK_TRY(complete ? descend(self, error) : search(self, curve->given, error));
     if (self->fit->options.max_iterations) return WILKS_OK;
     if (any && !is_minimum(self, &self->best)) WK_TRY(search(self, NULL, error));
@@ -249,15 +253,17 @@ static wilks_status run(solver *self, wilks_error *error) {
         WK_TRY(wk_curve_sample_new(self->ctx, &self->arena, self->curve, wanted, &self->sample, error));
         WK_TRY(solve_sample(self, error));
         if (self->sample.count == self->curve->frame->used) break;
-        if (!attempt && !limit && (self->curve->rivals.contested || !wk_curve_is_minimum(&self->best, self->size)))
+        const bool affordable = !limit && self->descent.spent < WK_DESCENT_BUDGET / 8;
+        if (!attempt && affordable && (self->curve->rivals.contested || !wk_curve_is_minimum(&self->best, self->size)))
             continue;
         bool done = false;
         self->curve->rivals.near = 0; /* more rows tell them apart */
         if (!limit) WK_TRY(finish_quickly(self, &done, error));
         if (done) return WILKS_OK;
         self->descent.lik = &self->curve->likelihood;
+        self->descent.cost = 0;
         WK_TRY(descend(self, error));
-        if (is_minimum(self, &self->best) || limit) break;
+        if (is_minimum(self, &self->best) || !affordable) break;
     }
     if (isfinite(self->best.at.value)) return conclude(self, error);
     return wk_fail(error, WILKS_ERR_DOMAIN,
