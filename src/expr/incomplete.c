@@ -5,7 +5,8 @@
 #include "expr/intern.h"
 #include "numeric/special.h"
 
-enum { MOST_TERMS = 200000 }; /* about 9 sqrt(shape) are needed */
+/* The series needs about 9 sqrt(shape) terms, and a fraction far fewer steps. */
+enum { MOST_TERMS = 200000, MOST_STEPS = 10000 };
 
 /* A value with its first and second derivatives in two variables. */
 typedef struct jet {
@@ -88,7 +89,7 @@ static jet lower_gamma(double x, double a) {
 static jet upper_gamma(double x, double a) {
     const jet first = {x + 1 - a, .a = -1};
     fraction f = {.c = first, .value = first};
-    for (int n = 1; n < MOST_TERMS && f.settled < 2; n++)
+    for (int n = 1; n < MOST_STEPS && f.settled < 2; n++)
         extend(&f, (jet){n * (a - n), .a = n}, (jet){first.value + 2 * n, .a = -1});
     return divided_by((jet){.a = log(x) - wk_digamma(a), .aa = -wk_trigamma(a)}, &f);
 }
@@ -96,7 +97,7 @@ static jet upper_gamma(double x, double a) {
 static jet lower_beta(double x, double log_x, double log_rest, double a, double b) {
     const jet one = {.value = 1};
     fraction f = {.c = one, .value = one};
-    for (int n = 1; n < MOST_TERMS && f.settled < 2; n++) {
+    for (int n = 1; n < MOST_STEPS && f.settled < 2; n++) {
         const int m = n / 2;
         const jet top = n % 2 ? jet_mul((jet){-x * (a + m), .a = -x}, (jet){a + b + m, .a = 1, .b = 1})
                               : (jet){m * x * (b - m), .b = m * x};

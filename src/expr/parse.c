@@ -182,6 +182,7 @@ static wk_expr *call(parser *p, const char *name, size_t begin) {
         } while (accept(p, ','));
     p->in_mixture = was_in_mixture;
     if (*next(p) == '=') return refuse(p, p->at, "write == to compare");
+    if (!strcmp(name, "I") && args.count && args.at[0]->label) return refuse(p, opening + 1, "write == to compare");
     return close_bracket(p, opening) ? node(p, WK_EXPR_CALL, name, begin, args.at, args.count) : NULL;
 }
 

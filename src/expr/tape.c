@@ -140,7 +140,8 @@ static wk_operand read_node(compiler *c, wk_node node) {
 }
 
 static double step_cost(int kind) {
-    if (kind == WK_OP_LOG_PGAMMA || kind == WK_OP_LOG_PBETA) return 300;
+    if (kind == WK_OP_LOG_PGAMMA || kind == WK_OP_LOG_PBETA) return kind == WK_OP_LOG_PBETA ? 2000 : 500;
+    if (kind == WK_OP_LBETA || kind == WK_OP_CHOOSE || (kind >= WK_OP_SIN && kind <= WK_OP_QNORM)) return 10;
     if (kind >= WK_OP_COUNT || kind < WK_OP_SQRT || (kind >= WK_OP_ADD && kind <= WK_OP_DIV)) return 0.15;
     return kind >= WK_OP_LESS && kind <= WK_OP_MAX ? 0.3 : 1.5;
 }

@@ -78,6 +78,7 @@ static void errors_point_at_the_place(void **state) {
         {"é ~ log(a", "never closed\n  é ~ log(a\n         ^"},
         {"y ~ my age", "`backticks`\n  y ~ my age\n         ^"},
         {"y ~ 2x", "write *"},
+        {"y ~ I(g = 1)", "write =="},
         {"y ~ a)", "no opening"},
         {"y ~ I(g = 1 + )", "missing"},
         {"y ~ 'a\\", "never closed"},
