@@ -65,6 +65,11 @@ static const example examples[] = {
     {"test", {{"kind", "correlation"}, {"variables", "speed, dist"}, CARS}},
     {"dist", {{"distribution", "x ~ density(2*x) where 0 < x < 1"}, {"function", "quantile"}, {"x", "0.3"}}},
     {"bound", {{"model", "exponential(2)"}, {"n", "50"}, {"probability", "0.01"}}},
+    {"theory", {{"model", "x ~ poisson"}, {"at", "lambda=2"}, {"n", "10"}, {"derive", "p0 = exp(-lambda)"}}},
+    {"power", {{"model", "x ~ bernoulli"}, {"null", "prob=0.5"}, {"alt", "prob=0.7"}, {"n", "20"}}},
+    {"sprt", {{"model", "x ~ bernoulli"}, {"null", "prob=0.3"}, {"alt", "prob=0.7"}}},
+    {"simulate",
+     {{"model", "x ~ exponential"}, {"at", "rate=2"}, {"n", "5"}, {"estimator", "1/mean(x)"}, {"replicates", "20"}}},
 };
 
 /* The result as JSON, or NULL with the status of the failure. */

@@ -37,7 +37,7 @@ static wilks_status step_aside(wk_contrast *c, size_t j, int side, wilks_error *
     for (int halvings = 0; halvings < 40; halvings++) {
         const double step = ldexp(c->null[j] ? fabs(c->null[j]) : 1, -2 - halvings);
         c->alt[j] = c->null[j] + side * (integer ? ceil(step) : step);
-        if (wk_subject_allows(&c->subject, c->alt) && !wk_law_set(c->alt_law, c->alt, NULL, NULL)) return WILKS_OK;
+        if (wk_subject_accepts(&c->subject, c->alt)) return WILKS_OK;
     }
     return wk_fail(error, WILKS_ERR_ARGUMENT, "the model allows no value of %s on that side of %s",
                    c->subject.model->parameters[j], wk_short(c->null[j]).text);
@@ -217,7 +217,7 @@ wilks_status wk_contrast_stations(wk_contrast *c, wilks_texts at, double from, d
         } else {
             for (size_t j = 0; j < model->size; j++) theta[j] = on_line(c, j, place);
             const bool repeat = out->count && !memcmp(theta, out->thetas[out->count - 1], model->size * sizeof *theta);
-            if (repeat || !wk_subject_allows(subject, theta) || wk_law_set(subject->law, theta, NULL, NULL)) continue;
+            if (repeat || !wk_subject_accepts(subject, theta)) continue;
         }
         out->positions[out->count] = single ? theta[c->varying] : place;
         out->thetas[out->count++] = theta;

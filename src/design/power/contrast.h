@@ -37,8 +37,8 @@ void wk_contrast_close(wk_contrast *contrast);
 void wk_contrast_log_ratios(wk_contrast *contrast, size_t count, const double *x, double *out);
 void wk_contrast_terms(wk_contrast *contrast, size_t count, const double *x, double *out);
 
-/* The law of scale t(X) + shift when X follows `law`, which is set to `theta`. It lives in `arena`. */
-wilks_status wk_contrast_summand(wk_arena *arena, wk_contrast *contrast, wk_law *law, const double *theta, double scale,
+/* The law of scale t(X) + shift at `theta`. It lives in `arena`. */
+wilks_status wk_contrast_summand(wk_arena *arena, wk_contrast *contrast, const double *theta, double scale,
                                  double shift, wk_summand *out, wilks_error *error);
 
 /* The points of a curve: those named in `at`, or else the valid ones of `count` that are evenly spaced on the line

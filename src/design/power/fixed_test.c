@@ -12,7 +12,7 @@ static wilks_status find_term(const wk_tester *tester, wk_arena *arena, const do
                               wilks_error *error) {
     wk_contrast *c = tester->contrast;
     if (c->extreme) return wk_law_set(c->subject.law, theta, NULL, error);
-    return wk_contrast_summand(arena, c, c->subject.law, theta, c->sign, 0, out, error);
+    return wk_contrast_summand(arena, c, theta, c->sign, 0, out, error);
 }
 
 wilks_status wk_tester_prepare(wk_tester *tester, wilks_error *error) {
@@ -45,7 +45,7 @@ static bool draw_line(line_search *search, double distance) {
     double theta[WK_MODEL_MAX_PARAMETERS];
     for (size_t j = 0; j < subject->model->size; j++)
         theta[j] = c->null[j] + search->side * distance * (c->alt[j] - c->null[j]);
-    if (!wk_subject_allows(subject, theta) || wk_law_set(subject->law, theta, NULL, NULL)) return false;
+    if (!wk_subject_accepts(subject, theta)) return false;
     const wk_node natural = c->family.natural[0];
     const double base = wk_subject_evaluate(subject, natural, 0, c->null),
                  x = wk_law_quantile(c->null_law, 0.5, WK_LOWER);

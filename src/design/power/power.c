@@ -177,7 +177,7 @@ static wilks_status model_power(wk_contrast *c, const wilks_power_options *optio
     if (x) WK_TRY(report_data(&tester, &test, x, report, error));
     WK_TRY(report_curve(&tester, &test, options, false, report, error));
     if (options->plots) WK_TRY(report_curve(&tester, &test, options, true, report, error));
-    return c->subject.arena.failed ? wk_out_of_memory(error) : WILKS_OK;
+    return WILKS_OK;
 }
 
 /* An option that does not apply would otherwise be ignored in silence. */
@@ -248,6 +248,7 @@ wilks_status wilks_power(const wilks_context *ctx, const char *model, const wilk
         wk_contrast contrast;
         status = wk_contrast_open(ctx, model, options.null, options.alt, &contrast, error);
         if (!status) status = model_power(&contrast, &options, report, error);
+        status = wk_subject_status(&contrast.subject, status, error);
         wk_contrast_close(&contrast);
     }
     wk_report_notes(report);

@@ -181,10 +181,11 @@ static wk_closed_form recognised_form(request *r, const wk_summand *s) {
         wk_dist_find("gamma"), {4 / (skew * skew), 1}, m.center - 2 * m.scale / skew, m.scale * skew / 2, WK_NUMERIC};
 }
 
-wilks_status wk_contrast_summand(wk_arena *arena, wk_contrast *contrast, wk_law *law, const double *theta, double scale,
+wilks_status wk_contrast_summand(wk_arena *arena, wk_contrast *contrast, const double *theta, double scale,
                                  double shift, wk_summand *out, wilks_error *error) {
     *out = (wk_summand){0};
-    const wk_subject *subject = &contrast->subject;
+    wk_subject *subject = &contrast->subject;
+    wk_law *law = subject->law;
     WK_TRY(wk_progress(subject->ctx, NULL, 0, 0, error));
     WK_TRY(wk_law_set(law, theta, NULL, error));
     request r = {contrast, law, scale, shift};
@@ -192,7 +193,7 @@ wilks_status wk_contrast_summand(wk_arena *arena, wk_contrast *contrast, wk_law 
     if (subject->model->discrete) WK_TRY(list_counts(arena, &r, out, &listed, error));
     if (!listed) WK_TRY(cut_into_cells(arena, &r, out, error));
     if (contrast->term_node == subject->x) {
-        out->closed = wk_closed_form_of(subject->model, theta, law);
+        out->closed = wk_closed_form_of(subject, theta);
         out->closed.shift = scale * out->closed.shift + shift, out->closed.scale *= scale;
     }
     wk_summand_finish(arena, out);

@@ -14,10 +14,8 @@ wilks_status wk_sequential_assess(wk_sequential *test, wilks_error *error) {
     if (test->null.mean_n) return WILKS_OK;
     wk_contrast *c = &test->contrast;
     wk_subject *subject = &c->subject;
-    WK_TRY(wk_contrast_summand(&subject->arena, c, subject->law, c->null, c->slope, c->intercept, &test->null_step,
-                               error));
-    WK_TRY(
-        wk_contrast_summand(&subject->arena, c, subject->law, c->alt, c->slope, c->intercept, &test->alt_step, error));
+    WK_TRY(wk_contrast_summand(&subject->arena, c, c->null, c->slope, c->intercept, &test->null_step, error));
+    WK_TRY(wk_contrast_summand(&subject->arena, c, c->alt, c->slope, c->intercept, &test->alt_step, error));
     return walk_both(test, error);
 }
 

@@ -26,7 +26,8 @@ wilks_status wilks_sprt_new(const wilks_context *ctx, const char *model, const w
     wilks_sprt *test = calloc(1, sizeof *test);
     if (!test) return wk_out_of_memory(error);
     test->ctx = ctx ? *ctx : wk_context_serial(NULL);
-    const wilks_status status = wk_sequential_open(&test->ctx, model, &chosen, &test->design, error);
+    wilks_status status = wk_sequential_open(&test->ctx, model, &chosen, &test->design, error);
+    status = wk_subject_status(&test->design.contrast.subject, status, error);
     if (status) {
         wilks_sprt_free(test);
         return status;

@@ -55,7 +55,7 @@ static wilks_status walk_at(wk_sequential *test, const double *theta, wk_walk *o
     wk_contrast *c = &test->contrast;
     wk_arena arena = {0};
     wk_summand step;
-    wilks_status status = wk_contrast_summand(&arena, c, c->subject.law, theta, c->slope, c->intercept, &step, error);
+    wilks_status status = wk_contrast_summand(&arena, c, theta, c->slope, c->intercept, &step, error);
     if (!status) status = wk_walk_solve(c->subject.ctx, &step, test->limits, test->seed, out, error);
     wk_arena_free(&arena);
     return status;
@@ -143,7 +143,7 @@ static wilks_status design(wk_sequential *test, const wilks_sprt_options *option
         wk_report_note(report,
                        "A true error rate is above the one asked for; --calibrate moves the limits to keep both.");
     wk_report_notes(report);
-    return test->contrast.subject.arena.failed ? wk_out_of_memory(error) : WILKS_OK;
+    return WILKS_OK;
 }
 
 wilks_status wilks_sprt_design(const wilks_context *ctx, const char *model, const wilks_sprt_options *options,
@@ -153,6 +153,7 @@ wilks_status wilks_sprt_design(const wilks_context *ctx, const char *model, cons
     wk_sequential test;
     wilks_status status = wk_sequential_open(ctx, model, &chosen, &test, error);
     if (!status) status = report ? design(&test, &chosen, report, error) : wk_out_of_memory(error);
+    status = wk_subject_status(&test.contrast.subject, status, error);
     wk_contrast_close(&test.contrast);
     return wk_report_finish(report, status, out, error);
 }

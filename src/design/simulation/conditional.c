@@ -177,7 +177,7 @@ wilks_status wk_conditional_find(wk_subject *subject, const double *theta, wk_co
     *out = (wk_conditional){.known = {1, NAN}}; /* a Bernoulli's size, and an exponential's shape */
     for (size_t i = 0; dist && !model->truncated && model->size && i < WK_COUNT(families); i++)
         if (!strcmp(dist->name, families[i].name)) out->family = &families[i];
-    if (!out->family)
+    if (!dist || !out->family)
         return wk_fail(error, WILKS_ERR_MODEL,
                        "--rao-blackwell needs an untruncated bernoulli, binomial, poisson, "
                        "exponential, gamma, normal or uniform with a parameter");

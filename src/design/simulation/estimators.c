@@ -118,7 +118,8 @@ void wk_bench_close(wk_bench *bench) {
 
 static void take_fitted(wk_bench *bench, size_t k, const wk_refitted *fit) {
     const wk_estimate *e = &bench->estimators->items[k];
-    if (fit->outcome == WILKS_OUTCOME_NOT_CONVERGED) return; /* with no maximum, the estimates are their limits */
+    if (!fit->estimates || !fit->std_errors || fit->outcome == WILKS_OUTCOME_NOT_CONVERGED)
+        return; /* with no maximum, the estimates are their limits */
     if (!e->derived) {
         bench->values[k] = fit->estimates[e->parameter], bench->std_errors[k] = fit->std_errors[e->parameter];
         return;

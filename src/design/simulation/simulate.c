@@ -330,7 +330,7 @@ static wilks_status simulate(wk_simulation *s, wilks_report *report, wilks_error
     if (options->plots) plot_estimates(s, report);
     if (options->trend) WK_TRY(wk_simulation_trend(s, report, error));
     wk_report_notes(report);
-    return subject->arena.failed ? wk_out_of_memory(error) : wk_graph_status(&subject->graph, error);
+    return WILKS_OK;
 }
 
 wilks_status wilks_simulate(const wilks_context *ctx, const char *model, const wilks_simulate_options *options,
@@ -340,6 +340,7 @@ wilks_status wilks_simulate(const wilks_context *ctx, const char *model, const w
     wilks_report *report = wk_report_new();
     wilks_status status = wk_subject_open(ctx, model, &s.subject, error);
     if (!status) status = report ? simulate(&s, report, error) : wk_out_of_memory(error);
+    status = wk_subject_status(&s.subject, status, error);
     wk_subject_close(&s.subject);
     return wk_report_finish(report, status, out, error);
 }

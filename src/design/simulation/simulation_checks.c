@@ -94,7 +94,7 @@ static bool move_parameter(wk_subject *subject, double *theta, size_t j, int sid
     for (int halvings = 0; halvings < 12; halvings++) {
         const double step = ldexp(1.4 * unit, -halvings);
         theta[j] = from + side * (subject->model->domains[j].integer ? ceil(step) : step);
-        if (wk_subject_allows(subject, theta) && !wk_law_set(subject->law, theta, NULL, NULL)) return true;
+        if (wk_subject_accepts(subject, theta)) return true;
     }
     return false;
 }

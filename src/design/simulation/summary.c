@@ -132,8 +132,8 @@ wilks_status wk_known_moments_find(wk_subject *subject, const wk_statistic *stat
     if (!statistic->through || (!sum && (model->discrete || !model->family)) || (statistic->jumps && !model->discrete))
         return WILKS_OK;
     WK_TRY(wk_law_set(subject->law, theta, NULL, error));
-    wk_closed_form form = sum ? wk_closed_form_of(model, theta, subject->law)
-                              : (wk_closed_form){wk_dist_find("exponential"), {1}, .scale = 1};
+    wk_closed_form form =
+        sum ? wk_closed_form_of(subject, theta) : (wk_closed_form){wk_dist_find("exponential"), {1}, .scale = 1};
     if (!form.dist) return WILKS_OK;
     if (sum) form = wk_closed_form_sum(form, n);
     moment m = {wk_statistic_work_new(&subject->arena, statistic, 0), subject->law, theta, n, NAN};

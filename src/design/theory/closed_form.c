@@ -9,17 +9,17 @@ enum { MAX_TERMS = 300000, MAX_BREAKS = 64 };
 
 static bool is(const wk_dist *dist, const char *name) { return !strcmp(dist->name, name); }
 
-wk_closed_form wk_closed_form_of(const wk_model *model, const double *theta, wk_law *law) {
+wk_closed_form wk_closed_form_of(wk_subject *subject, const double *theta) {
+    const wk_model *model = subject->model;
     const wk_dist *family = model->family, *counts;
     const wk_closed_form none = {0};
-    double first, last;
+
     if (!family || model->truncated || wk_dist_argument_index(family, "ncp") >= 0) return none;
     const wk_node *arguments = model->components[0].arguments;
-    if (wk_graph_evaluate(&model->graph, arguments, 1, NULL, theta, &first, NULL) ||
-        wk_graph_evaluate(&model->graph, arguments + family->arity - 1, 1, NULL, theta, &last, NULL))
-        return none;
-    const wk_moments m = wk_law_moments(law);
-    if (!(m.variance > 0)) return none;
+    const double first = wk_subject_evaluate(subject, arguments[0], 0, theta);
+    const double last = wk_subject_evaluate(subject, arguments[family->arity - 1], 0, theta);
+    const wk_moments m = wk_law_moments(subject->law);
+    if (!(m.variance > 0) || isnan(first + last)) return none;
     if (is(family, "normal")) return (wk_closed_form){family, {0, 1}, m.mean, sqrt(m.variance), WK_EXACT};
     if (is(family, "poisson")) return (wk_closed_form){family, {m.mean}, 0, 1, WK_EXACT};
     if (is(family, "binomial") || is(family, "bernoulli"))

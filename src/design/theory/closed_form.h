@@ -3,7 +3,7 @@
 #define WK_DESIGN_THEORY_CLOSED_FORM_H
 
 #include "design/theory/method.h"
-#include "model/written/law.h"
+#include "design/theory/subject.h"
 
 /* The law of shift + scale W. */
 typedef struct wk_closed_form {
@@ -12,8 +12,9 @@ typedef struct wk_closed_form {
     wk_method method; /* numeric when it was recognised by its moments */
 } wk_closed_form;
 
-/* One observation's law, if it is of a built-in family whose sums have a closed form. `law` is set to `theta`. */
-wk_closed_form wk_closed_form_of(const wk_model *model, const double *theta, wk_law *law);
+/* One observation's law, if it is of a built-in family whose sums have a closed form. The subject's law is set to
+ * `theta`. */
+wk_closed_form wk_closed_form_of(wk_subject *subject, const double *theta);
 
 /* The law of a sum of n. W is a standard normal, or has a law whose first argument adds up. */
 wk_closed_form wk_closed_form_sum(wk_closed_form one, size_t n);

@@ -35,7 +35,7 @@ static double draw_parameter(const wk_domain *domain, const double *near, double
     const double room = near ? fmin(fmax(fabs(*near), 1), fmin(*near - domain->lower, domain->upper - *near)) : 0;
     if (domain->integer)
         return near ? *near + round(z * fmax(room, 6)) : round(inside(domain->lower, domain->upper, z + 1));
-    return room > 0 ? *near + room * z / 2 : inside(domain->lower, domain->upper, z);
+    return near && room > 0 ? *near + room * z / 2 : inside(domain->lower, domain->upper, z);
 }
 
 /* Half are anywhere in the domains and half near the given point, since either kind may be all invalid or all alike. */
@@ -58,7 +58,9 @@ static wilks_status find_probes(wk_subject *subject, const double *theta, wk_for
                                        : probes[j];
         if (!wk_subject_allows(subject, probe)) continue;
         /* The law is slow to set for a written density, so it is asked only while there is no valid point. */
-        if (!count && wk_law_set(subject->law, probe, NULL, &why)) continue;
+        const wilks_status refused = count ? WILKS_OK : wk_law_set(subject->law, probe, NULL, &why);
+        if (refused == WILKS_ERR_MEMORY) return wk_out_of_memory(error);
+        if (refused) continue;
         const wk_expansion *parts = &family->parts;
         double total = wk_subject_evaluate(subject, parts->of_parameters, 0, probe);
         for (size_t k = 0; k < parts->count; k++)
@@ -74,7 +76,7 @@ static wilks_status find_probes(wk_subject *subject, const double *theta, wk_for
 static size_t find_points(wk_subject *subject, const wk_form *family, double *x) {
     /* On the edge of its domain, as at prob = 0, a law may not reach all of its support. */
     const bool edge = wk_subject_edge(subject, family->theta) < subject->model->size && family->probe_count > 1;
-    if (wk_law_set(subject->law, family->probes + edge * subject->model->size, NULL, NULL)) return 0;
+    if (!wk_subject_accepts(subject, family->probes + edge * subject->model->size)) return 0;
     const wk_interval support = wk_law_support(subject->law);
     size_t count = 0;
     for (size_t i = 0; i < POINTS; i++) {
@@ -206,8 +208,7 @@ size_t wk_form_rank(wk_subject *subject, const wk_form *family, const wk_node *n
         wk_graph_gradient(&subject->graph, nodes[k], subject->parameters, size, slopes + k * size);
     size_t rank = 0;
     for (size_t m = 0; m < family->probe_count; m++) {
-        if (wk_graph_evaluate(&subject->graph, slopes, count * size, NULL, family->probes + m * size, values, NULL))
-            break;
+        if (!wk_subject_evaluate_all(subject, slopes, count * size, family->probes + m * size, values)) break;
         basis.count = 0;
         for (size_t j = 0; j < size; j++) {
             if (!family->free[j] || subject->model->domains[j].integer) continue;

@@ -18,9 +18,7 @@ static bool score_is_centred(wk_subject *subject, const wk_information *found, c
         memcpy(theta, found->theta, model->size * sizeof *theta);
         for (int side = -1; model->unnormalized && side <= 1; side += 2) { /* the normaliser has a slope too */
             theta[j] = found->theta[j] + side * step;
-            mean -= wk_law_set(subject->law, theta, NULL, NULL)
-                        ? NAN
-                        : side * wk_law_log_normalizer(subject->law) / (2 * step);
+            mean -= !wk_subject_accepts(subject, theta) ? NAN : side * wk_law_log_normalizer(subject->law) / (2 * step);
         }
         if (!(fabs(mean) <= 1e-5 * sd)) return false;
     }
@@ -155,7 +153,7 @@ double wk_information_bound(wk_subject *subject, const wk_information *informati
     wk_node nodes[WK_MODEL_MAX_PARAMETERS];
     double slopes[WK_MODEL_MAX_PARAMETERS], bound = 0;
     wk_graph_gradient(&subject->graph, mean, subject->parameters, size, nodes);
-    if (wk_graph_evaluate(&subject->graph, nodes, size, NULL, information->theta, slopes, NULL)) return NAN;
+    if (!wk_subject_evaluate_all(subject, nodes, size, information->theta, slopes)) return NAN;
     for (size_t j = 0; j < size; j++) bound += slopes[j] * wk_dot(size, information->inverse + j * size, slopes);
     return bound / n;
 }

@@ -20,7 +20,7 @@ static double loglik(wk_subject *subject, const wk_samples *samples, size_t whic
 static bool is_proportional(wk_subject *subject, const wk_form *family, const wk_samples *samples, size_t which) {
     double ratio = NAN;
     for (size_t m = 0; m < family->probe_count; m++) {
-        if (wk_law_set(subject->law, family->probes + m * subject->model->size, NULL, NULL)) continue;
+        if (!wk_subject_accepts(subject, family->probes + m * subject->model->size)) continue;
         const double first = loglik(subject, samples, 0), other = loglik(subject, samples, which);
         if (first == -INFINITY && other == -INFINITY) continue;
         if (isnan(ratio)) ratio = other - first;

@@ -28,6 +28,11 @@ void wk_subject_close(wk_subject *subject) {
     wk_arena_free(&subject->arena);
 }
 
+wilks_status wk_subject_status(const wk_subject *subject, wilks_status status, wilks_error *error) {
+    if (subject->arena.failed) return wk_out_of_memory(error);
+    return subject->graph.status ? wk_graph_status(&subject->graph, error) : status;
+}
+
 wilks_status wk_subject_values(wk_subject *subject, const char *text, const char *option, const double *defaults,
                                double **out, wilks_error *error) {
     const size_t size = subject->model->size;
@@ -98,9 +103,16 @@ wilks_status wk_parse_named(wk_arena *arena, const char *text, const char **name
     return WILKS_OK;
 }
 
-double wk_subject_evaluate(const wk_subject *subject, wk_node node, double x, const double *theta) {
-    double value;
-    return wk_graph_evaluate(&subject->graph, &node, 1, &x, theta, &value, NULL) ? NAN : value;
+bool wk_subject_evaluate_all(wk_subject *subject, const wk_node *nodes, size_t count, const double *theta,
+                             double *out) {
+    subject->arena.failed |= wk_graph_evaluate(&subject->graph, nodes, count, NULL, theta, out, NULL) != WILKS_OK;
+    return !subject->arena.failed;
+}
+
+double wk_subject_evaluate(wk_subject *subject, wk_node node, double x, const double *theta) {
+    double value = NAN;
+    subject->arena.failed |= wk_graph_evaluate(&subject->graph, &node, 1, &x, theta, &value, NULL) != WILKS_OK;
+    return value;
 }
 
 bool wk_subject_has_formula(const wk_subject *subject) {
@@ -117,7 +129,7 @@ size_t wk_subject_edge(const wk_subject *subject, const double *theta) {
     return j;
 }
 
-bool wk_subject_allows(const wk_subject *subject, const double *theta) {
+bool wk_subject_allows(wk_subject *subject, const double *theta) {
     const wk_model *model = subject->model;
     for (size_t j = 0; j < model->size; j++)
         if (!wk_domain_holds(&model->domains[j], theta[j]) ||
@@ -129,6 +141,13 @@ bool wk_subject_allows(const wk_subject *subject, const double *theta) {
         if (!(c->strict ? slack > 0 : slack >= 0)) return false;
     }
     return true;
+}
+
+bool wk_subject_accepts(wk_subject *subject, const double *theta) {
+    if (!wk_subject_allows(subject, theta)) return false;
+    const wilks_status status = wk_law_set(subject->law, theta, NULL, NULL);
+    subject->arena.failed |= status == WILKS_ERR_MEMORY;
+    return !status;
 }
 
 wilks_status wk_subject_sample(wk_subject *subject, const wilks_table *table, const double *const *thetas, size_t count,

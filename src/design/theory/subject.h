@@ -20,6 +20,9 @@ typedef struct wk_subject {
 wilks_status wk_subject_open(const wilks_context *ctx, const char *text, wk_subject *out, wilks_error *error);
 void wk_subject_close(wk_subject *subject);
 
+/* `status`, unless memory ran out on the way to it. */
+wilks_status wk_subject_status(const wk_subject *subject, wilks_status status, wilks_error *error);
+
 /* Reads "a=1,b=2" into a new vector. Parameters left out come from `defaults`; with none, all must be given. */
 wilks_status wk_subject_values(wk_subject *subject, const char *text, const char *option, const double *defaults,
                                double **out, wilks_error *error);
@@ -38,7 +41,9 @@ wilks_status wk_subject_function(wk_subject *subject, const wk_expr *expr, size_
 wilks_status wk_parse_named(wk_arena *arena, const char *text, const char **name, const wk_expr **out,
                             wilks_error *error);
 
-double wk_subject_evaluate(const wk_subject *subject, wk_node node, double x, const double *theta);
+/* These two give NaN or false when memory runs out, which wk_subject_status() then reports. */
+bool wk_subject_evaluate_all(wk_subject *subject, const wk_node *nodes, size_t count, const double *theta, double *out);
+double wk_subject_evaluate(wk_subject *subject, wk_node node, double x, const double *theta);
 
 /* Whether the log density is written out; that of a non-central law is not. */
 bool wk_subject_has_formula(const wk_subject *subject);
@@ -47,7 +52,10 @@ bool wk_subject_has_formula(const wk_subject *subject);
 size_t wk_subject_edge(const wk_subject *subject, const double *theta);
 
 /* Whether `theta` is inside the domains and meets the conditions on parameters alone. */
-bool wk_subject_allows(const wk_subject *subject, const double *theta);
+bool wk_subject_allows(wk_subject *subject, const double *theta);
+
+/* Whether it also gives a distribution. If so, the subject's law is set to it. */
+bool wk_subject_accepts(wk_subject *subject, const double *theta);
 
 /* The observations of `table` that are not missing, with notes on the rest. Each must be possible under one of the
  * `count` vectors `thetas`. */

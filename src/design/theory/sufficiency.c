@@ -83,10 +83,11 @@ wilks_status wk_term_means_find(wk_subject *subject, const wk_form *family, bool
     for (size_t m = 0; m < family->probe_count && out->count < room; m++) {
         const double *theta = out->probes[out->count] = family->probes + m * subject->model->size;
         WK_TRY(wk_progress(subject->ctx, NULL, 0, 0, error));
-        bool finite = true;
+        bool finite = wk_subject_accepts(subject, theta);
         for (size_t r = 0; r < rows && finite; r++) {
             double *mean = &out->means[r * room + out->count];
-            finite = !wk_subject_mean(subject, nodes[r], theta, mean, NULL) && isfinite(*mean);
+            WK_TRY(wk_subject_mean(subject, nodes[r], theta, mean, error));
+            finite = isfinite(*mean);
         }
         out->count += finite;
     }

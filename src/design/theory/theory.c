@@ -258,7 +258,7 @@ static wilks_status describe(study *s, wilks_report *report, wilks_error *error)
         WK_TRY(wk_samples_report(subject, &s->family, &samples,
                                  s->information.matrix && wk_subject_has_formula(subject), report, error));
     wk_report_notes(report);
-    return subject->arena.failed ? wk_out_of_memory(error) : wk_graph_status(&subject->graph, error);
+    return WILKS_OK;
 }
 
 wilks_status wilks_theory(const wilks_context *ctx, const char *model, const wilks_theory_options *options,
@@ -268,6 +268,7 @@ wilks_status wilks_theory(const wilks_context *ctx, const char *model, const wil
     wilks_report *report = wk_report_new();
     wilks_status status = wk_subject_open(ctx, model, &s.subject, error);
     if (!status) status = report ? describe(&s, report, error) : wk_out_of_memory(error);
+    status = wk_subject_status(&s.subject, status, error);
     wk_subject_close(&s.subject);
     return wk_report_finish(report, status, out, error);
 }
