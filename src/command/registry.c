@@ -1,26 +1,22 @@
-/* The list of commands. Each is defined in the file of its name. */
+/* The list of commands, in the order of the help. */
 #include "command/command.h"
 
 #include <string.h>
 
-#define COMMAND(name) extern const wilks_command wk_##name##_command __attribute__((weak));
-#include "command/registry.def"
-#undef COMMAND
+extern const wilks_command wk_lm_command, wk_glm_command, wk_nls_command, wk_fit_command, wk_predict_command,
+    wk_compare_command, wk_describe_command, wk_test_command, wk_dist_command, wk_theory_command, wk_simulate_command,
+    wk_power_command, wk_sprt_command, wk_bound_command;
 
 static const wilks_command *const commands[] = {
-#define COMMAND(name) &wk_##name##_command,
-#include "command/registry.def"
-#undef COMMAND
+    &wk_lm_command,       &wk_glm_command,      &wk_nls_command,  &wk_fit_command,   &wk_predict_command,
+    &wk_compare_command,  &wk_describe_command, &wk_test_command, &wk_dist_command,  &wk_theory_command,
+    &wk_simulate_command, &wk_power_command,    &wk_sprt_command, &wk_bound_command,
 };
 
-const wilks_command *wilks_command_at(size_t index) {
-    for (size_t i = 0; i < WK_COUNT(commands); i++)
-        if (commands[i] && !index--) return commands[i];
-    return NULL;
-}
+const wilks_command *wilks_command_at(size_t index) { return index < WK_COUNT(commands) ? commands[index] : NULL; }
 
 const wilks_command *wilks_command_find(const char *name) {
-    const wilks_command *command;
-    for (size_t i = 0; (command = wilks_command_at(i)) && strcmp(command->name, name) != 0;) i++;
-    return command;
+    for (size_t i = 0; i < WK_COUNT(commands); i++)
+        if (!strcmp(commands[i]->name, name)) return commands[i];
+    return NULL;
 }
