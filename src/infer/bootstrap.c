@@ -46,7 +46,7 @@ static wilks_status add_influence(const void *job, const wk_chunk *chunk, double
 static wilks_status find_influence(wk_inquiry *inquiry, chosen *list, double *sums, wilks_error *error) {
     const wilks_fit *fit = inquiry->fit;
     const size_t size = fit->likelihood->size;
-    if (!(list->directions = wk_new(&inquiry->arena, double, list->count *size))) return wk_out_of_memory(error);
+    if (!(list->directions = wk_new(&inquiry->arena, double, (list->count * size)))) return wk_out_of_memory(error);
     for (size_t m = 0; m < list->count; m++) {
         double value, *direction = list->directions + m * size;
         WK_TRY(wk_quantity_evaluate(fit, list->items[m]->quantity, fit->optimum.theta, &value, direction, error));

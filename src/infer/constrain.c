@@ -18,7 +18,7 @@ wilks_fit wk_fit_moved(const wilks_fit *fit, const wk_optimum *optimum) {
 
 wilks_status wk_fit_linearize_constraint(wilks_fit *fit, wilks_error *error) {
     const size_t size = fit->likelihood->size;
-    double *gradients = wk_new(&fit->arena, double, fit->constraint.count *size), value;
+    double *gradients = wk_new(&fit->arena, double, (fit->constraint.count * size)), value;
     if (!gradients) return wk_out_of_memory(error);
     fit->constraint.gradients = gradients;
     for (size_t k = 0; k < fit->constraint.count; k++)

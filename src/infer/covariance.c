@@ -76,8 +76,8 @@ static wilks_status add_meat(const void *user, const wk_chunk *chunk, double *su
         leverage = wk_chunk_leverage(chunk, job->inverse);
     else if (job->inverse)
         WK_TRY(curvature_shares(chunk, job->inverse, &leverage, error));
-    double *root = wk_new(chunk->arena, double, count *(slots + 1)), *columns = root + count;
-    double *products = wk_new(chunk->arena, double, slots *slots);
+    double *root = wk_new(chunk->arena, double, (count * (slots + 1))), *columns = root + count;
+    double *products = wk_new(chunk->arena, double, (slots * slots));
     size_t *parameters = wk_new(chunk->arena, size_t, slots), dense = 0;
     if (chunk->arena->failed) return wk_out_of_memory(error);
     for (size_t i = 0; i < count; i++) {
@@ -230,7 +230,7 @@ static wilks_status clustered(const wilks_context *ctx, const wk_covariance *sel
     const cluster_job job = {&self->clusters, directions, rest, 1 + rest + (diagonal ? count : 0)};
     if (groups * (1 + rest + count) > 4 * (size_t)MOST_ENTRIES)
         return wk_fail(error, WILKS_ERR_LIMIT, "%zu clusters are too many for %zu coefficients", groups, count);
-    double *sums = wk_new(arena, double, groups *job.width), *scores = wk_new(arena, double, count *groups);
+    double *sums = wk_new(arena, double, (groups * job.width)), *scores = wk_new(arena, double, (count * groups));
     if (arena->failed) return wk_out_of_memory(error);
     const wk_visit visit = {.job = &job, .sums = groups * job.width, .row_cost = 50, .visit = add_cluster_scores};
     WK_TRY(wk_fit_visit(ctx, self->fit, &visit, sums, error));
@@ -260,7 +260,7 @@ static wilks_status covariance_in(const wilks_context *ctx, const wk_covariance 
     const size_t size = fit->likelihood->size;
     const bool plain = self->kind == WK_VCOV_MODEL || !fit->has_errors;
     bool *estimable = wk_new(arena, bool, count);
-    double *partners = plain || self->kind == WK_VCOV_CLUSTER ? gradients : wk_new(arena, double, count *size);
+    double *partners = plain || self->kind == WK_VCOV_CLUSTER ? gradients : wk_new(arena, double, (count * size));
     if (arena->failed) return wk_out_of_memory(error);
     for (size_t i = 0; i < count; i++) {
         double *gradient = gradients + i * size;
@@ -306,7 +306,7 @@ static wilks_status sandwich_errors(const wilks_context *ctx, const wk_covarianc
     const bool skipping = diagonal * each > 2e9;
     const size_t batch = wk_min(total, wk_max(1, 4000000 / (size + self->clusters.count)));
     size_t *chosen = wk_new(arena, size_t, batch);
-    double *gradients = wk_new(arena, double, batch *size), *variances = wk_new(arena, double, batch);
+    double *gradients = wk_new(arena, double, (batch * size)), *variances = wk_new(arena, double, batch);
     if (arena->failed) return wk_out_of_memory(error);
     for (size_t j = 0; j < total;) {
         size_t count = 0;
@@ -343,7 +343,7 @@ wilks_status wilks_fit_covariance_as(const wilks_context *ctx, const wilks_fit *
         return wk_fail(error, WILKS_ERR_LIMIT, "the covariance of %zu coefficients is too large to form", count);
     wk_arena arena = {0};
     wk_covariance covariance;
-    double *gradients = wk_new(&arena, double, count *size + 1);
+    double *gradients = wk_new(&arena, double, (count * size + 1));
     wilks_status status =
         gradients ? wk_covariance_new(ctx, fit, vcov, &arena, &covariance, error) : wk_out_of_memory(error);
     for (size_t j = 0; !status && j < count; j++) write_gradient(fit, j, gradients + j * size);
@@ -365,7 +365,7 @@ wilks_status wk_fit_sandwich(const wilks_context *ctx, const wilks_fit *fit, wk_
                        LARGEST_SANDWICH);
     wk_covariance covariance;
     WK_TRY(wk_covariance_new(ctx, fit, fit->vcov, arena, &covariance, error));
-    double *units = wk_new(arena, double, size *size);
+    double *units = wk_new(arena, double, (size * size));
     *out = wk_matrix_new(arena, size, 0), *df = covariance.df;
     if (arena->failed) return wk_out_of_memory(error);
     /* A generalised inverse serves, since only estimable functions will be taken from it. */

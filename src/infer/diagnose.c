@@ -172,7 +172,7 @@ static wilks_status report_inflation(wk_inquiry *inquiry, wilks_error *error) {
                  terms = fit->terms ? fit->term_count : total;
     wk_arena *arena = &inquiry->arena;
     size_t *starts = wk_new(arena, size_t, terms + 1), count = 0;
-    double *work = wk_new(arena, double, total *wk_max(size, total));
+    double *work = wk_new(arena, double, (total * wk_max(size, total)));
     if (arena->failed) return wk_out_of_memory(error);
     for (size_t t = 0; t < terms; starts[++t] = count) {
         const wk_model_term term =

@@ -38,7 +38,7 @@ static wilks_status estimate_coefficients(wk_inquiry *inquiry, wk_estimate *out,
 static wilks_status estimate_derived(wk_inquiry *inquiry, wk_quantities derived, wk_estimate *out, wilks_error *error) {
     const wilks_fit *fit = inquiry->fit;
     const size_t size = fit->likelihood->size;
-    double *gradients = wk_new(&inquiry->arena, double, derived.count *size);
+    double *gradients = wk_new(&inquiry->arena, double, (derived.count * size));
     double *variances = wk_new(&inquiry->arena, double, derived.count);
     if (inquiry->arena.failed) return wk_out_of_memory(error);
     for (size_t i = 0; i < derived.count; i++) {
@@ -59,7 +59,8 @@ static wilks_status estimate_derived(wk_inquiry *inquiry, wk_quantities derived,
 
 static double fit_cost(const wilks_fit *fit) {
     const double size = fit->likelihood->size, rest = size - fit->likelihood->diagonal;
-    return 2000 + fit->frame->used * (5 + rest) + size * rest * rest / 8;
+    const double walls = fit->optimum.wall_count ? 1 + size * size / 25 : 1; /* met and left one at a time */
+    return walls * (2000 + fit->frame->used * (5 + rest) + size * rest * rest / 8);
 }
 
 /* Whether the estimate has no standard error for a reason that leaves its profile meaningful. */
@@ -226,7 +227,7 @@ static wilks_status find_intervals(wk_inquiry *inquiry, const wk_estimates *esti
     }
     if (inquiry->arena.failed) return wk_out_of_memory(error);
     if (ratios) {
-        const size_t most = (size_t)fmax(fit_cost(fit) < 1e8, unasked_budget / (200 * fit_cost(fit)));
+        const size_t most = (size_t)fmax(fit_cost(fit) < 2e7, unasked_budget / (200 * fit_cost(fit)));
         WK_TRY(test_doubtful(inquiry, estimates, most, error));
         WK_TRY(profile(inquiry, estimates, most, error));
     }

@@ -63,6 +63,9 @@ wilks_status wk_groups_find(const wilks_context *ctx, const wilks_table *table, 
         out->values = wk_arena_copy(arena, found.bytes, out->count, sizeof(double));
     }
     free(found.bytes);
+    if (out->values && out->count && fmax(-out->values[0], out->values[out->count - 1]) >= 0x1p53)
+        return wk_fail(error, WILKS_ERR_DATA, "column \"%s\" has numbers too long to tell apart; read it with --text",
+                       name);
     return !status && arena->failed ? wk_out_of_memory(error) : status;
 }
 

@@ -156,7 +156,7 @@ static wilks_status imitate(const wilks_context *ctx, const wilks_fit *small, co
                             imitation *self, wk_arena *arena, wk_nesting *out, wilks_error *error) {
     const double *theta = small->optimum.theta;
     wk_optimum best = wk_optimum_new(arena, &self->base);
-    self->slopes = wk_new(arena, double, self->base.size *ROWS);
+    self->slopes = wk_new(arena, double, (self->base.size * ROWS));
     self->theta = wk_new(arena, double, self->base.size);
     if (arena->failed) return wk_out_of_memory(error);
     for (size_t i = 0; i < ROWS; i++) self->targets[i] = (i + 0.5) / ROWS;

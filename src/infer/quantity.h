@@ -24,6 +24,7 @@ typedef struct wk_quantity {
     const double *weights;
     const wk_graph *graph;
     const wk_node *nodes;
+    const wk_node *denominator; /* NULL, or the same for a divisor that may pass through 0 */
 } wk_quantity;
 
 typedef struct wk_quantities {

@@ -78,7 +78,7 @@ static wilks_status compare_rows(const void *job, const wk_chunk *chunk, double 
 static wilks_status choose_row(builder *self, const wk_expr *call, wk_operand *operand, wilks_error *error) {
     const wk_frame *frame = self->fit->frame;
     const size_t width = 1 + frame->number_count + frame->code_count;
-    double *sample = wk_new(self->arena, double, SAMPLE_ROWS *width), differing = 0;
+    double *sample = wk_new(self->arena, double, (SAMPLE_ROWS * width)), differing = 0;
     if (!sample) return wk_out_of_memory(error);
     const wk_visit sampling = {.sums = SAMPLE_ROWS * width, .no_view = true, .visit = sample_rows};
     WK_TRY(wk_fit_visit(self->ctx, self->fit, &sampling, sample, error));
@@ -161,6 +161,28 @@ static bool has_steps(const wk_graph *graph) {
     return false;
 }
 
+static wk_node denominator_of(wk_graph *graph, wk_node f) {
+    const wk_graph_node node = wk_graph_at(graph, f);
+    if (node.op == WK_OP_NEG) return denominator_of(graph, node.args[0]);
+    if (node.op == WK_OP_DIV)
+        return wk_graph_is_constant(graph, node.args[1], NULL) ? denominator_of(graph, node.args[0]) : node.args[1];
+    if (node.op != WK_OP_ADD && node.op != WK_OP_SUB && node.op != WK_OP_MUL) return WK_ONE;
+    const wk_node left = denominator_of(graph, node.args[0]), right = denominator_of(graph, node.args[1]);
+    return left == right && node.op != WK_OP_MUL ? left : wk_mul(graph, left, right);
+}
+
+static const wk_node *find_denominator(const builder *self, wk_graph *graph, wk_node root, const wk_node *inputs) {
+    const wk_domain *domains = self->fit->domains;
+    for (size_t i = 0; i < self->count; i++) {
+        const size_t j = self->operands[i].coefficient;
+        if (j == SIZE_MAX || (domains && (domains[j].lower >= 0 || domains[j].upper <= 0))) return NULL;
+    }
+    const wk_node divisor = denominator_of(graph, root);
+    wk_node *nodes = divisor == WK_ONE ? NULL : wk_new(self->arena, wk_node, self->count + 1);
+    if (nodes) wk_graph_gradient(graph, nodes[0] = divisor, inputs, self->count, nodes + 1);
+    return nodes;
+}
+
 static wilks_status finish(builder *self, wk_graph *graph, wk_node root, wk_quantity *out, wilks_error *error) {
     const size_t count = self->count;
     wk_node *nodes = wk_new(self->arena, wk_node, 2 * count + 1), *inputs = nodes + count + 1;
@@ -176,6 +198,8 @@ static wilks_status finish(builder *self, wk_graph *graph, wk_node root, wk_quan
         linear = self->operands[i].coefficient != SIZE_MAX && wk_graph_is_constant(graph, nodes[i + 1], &weights[i]);
     if (linear) return wk_graph_evaluate(graph, &root, 1, NULL, zeros, &out->constant, error);
 
+    out->denominator = find_denominator(self, graph, root, inputs);
+    WK_TRY(wk_graph_status(graph, error));
     const wk_graph kept = {.nodes = wk_arena_copy(self->arena, graph->nodes, graph->count, sizeof *graph->nodes),
                            .count = graph->count};
     out->graph = wk_arena_copy(self->arena, &kept, 1, sizeof kept);

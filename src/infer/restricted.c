@@ -18,12 +18,28 @@ typedef enum route {
     ROUTES,
 } route;
 
+/* Leaves 1 for an equation that has none. The gradient goes to self->divisor_gradient. */
+static wilks_status evaluate_divisor(const wk_restricted *self, size_t k, const double *theta, double *out,
+                                     wilks_error *error) {
+    wk_quantity divisor = self->equations[k];
+    divisor.nodes = divisor.denominator;
+    *out = 1;
+    return divisor.nodes ? wk_quantity_evaluate(self->fit, &divisor, theta, out, self->divisor_gradient, error)
+                         : WILKS_OK;
+}
+
+/* A ratio is multiplied out, so that a search can cross its pole. */
 static wilks_status linearize(const void *job, const double *theta, wk_echelon *out, wilks_error *error) {
     const wk_restricted *self = job;
     for (size_t k = 0; k < self->count; k++) {
         double *row = wk_echelon_row(out, k);
         WK_TRY(wk_quantity_evaluate(self->fit, &self->equations[k], theta, &row[out->size], row, error));
         row[out->size] -= self->targets[k];
+        if (!self->equations[k].denominator) continue;
+        double divisor;
+        WK_TRY(evaluate_divisor(self, k, theta, &divisor, error));
+        for (size_t j = 0; j < out->size; j++) row[j] = row[j] * divisor + row[out->size] * self->divisor_gradient[j];
+        row[out->size] *= divisor;
     }
     return WILKS_OK;
 }
@@ -49,13 +65,14 @@ wilks_status wk_restricted_new(const wilks_context *ctx, const wilks_fit *fit, w
                             .multipliers = wk_new(arena, double, count),
                             .linear = true,
                             .scale = scale,
+                            .divisor_gradient = wk_new(arena, double, size),
                             .surface = {linearize, self, count, scale},
                             .trial = wk_optimum_new(arena, lik),
                             .gram = wk_matrix_new(arena, count, 0),
                             .gram_factor = wk_cholesky_new(arena, count, 0),
                             .start = wk_new(arena, double, 2 * size + count),
                             .preference = wk_new(arena, double, size),
-                            .rows = wk_new(arena, double, count *size),
+                            .rows = wk_new(arena, double, (count * size)),
                             .held = wk_new(arena, bool, size)};
     for (size_t k = 0; k < count; k++) {
         all[k] = k < first ? fit->constraint.equations[k] : equations.items[k - first];
@@ -357,7 +374,8 @@ static void keep_trial(wk_restricted *self) {
 static bool settled(const wk_restricted *self) {
     const wk_optimum *trial = &self->trial;
     return trial->outcome != WILKS_OUTCOME_NOT_CONVERGED ||
-           (!self->fit->domains && trial->iterations && fabs(trial->decrement) < 1e-7 * self->fit->dispersion);
+           (!self->fit->domains && (self->linear || self->fit->optimum.outcome == WILKS_OUTCOME_NO_MLE) &&
+            trial->iterations && fabs(trial->decrement) < 1e-7 * self->fit->dispersion);
 }
 
 static bool applies(const wilks_fit *fit, route way) {
@@ -453,8 +471,11 @@ wilks_status wk_restricted_run(wk_restricted *self, const double *near, wilks_er
     if (!reduced || count_pivots(self, 0) < self->rank) return wk_restricted_survey(self, error);
     self->df = count_pivots(self, self->first);
     wk_echelon_express(&self->system, self->optimum.at.score, self->multipliers);
-    /* The score then holds the push of the wall as well. */
-    for (size_t k = 0; self->optimum.wall_count && k < self->count; k++) self->multipliers[k] = NAN;
+    for (size_t k = 0; k < self->count; k++) {
+        double divisor;
+        WK_TRY(evaluate_divisor(self, k, self->optimum.theta, &divisor, error));
+        self->multipliers[k] *= self->optimum.wall_count ? NAN : divisor; /* a wall's push is in the score too */
+    }
     return WILKS_OK;
 }
 

@@ -36,7 +36,7 @@ typedef struct wk_restricted {
     wk_optimum trial;
     wk_matrix gram;
     wk_cholesky gram_factor;
-    double *start, *scale, *preference, *rows;
+    double *start, *scale, *divisor_gradient, *preference, *rows;
     bool *held;
 } wk_restricted;
 

@@ -18,7 +18,7 @@ static wilks_status wald(const wilks_context *ctx, const wk_covariance *covarian
     wk_echelon system = wk_echelon_new(arena, count, size);
     wk_matrix variance = wk_matrix_new(arena, count, 0);
     wk_cholesky factor = wk_cholesky_new(arena, count, 0);
-    double *gradients = wk_new(arena, double, count *size), *gaps = wk_new(arena, double, count);
+    double *gradients = wk_new(arena, double, (count * size)), *gaps = wk_new(arena, double, count);
     if (arena->failed) return wk_out_of_memory(error);
     for (size_t k = 0; k < count; k++) {
         double *row = wk_echelon_row(&system, k);
@@ -126,7 +126,8 @@ wilks_status wk_compute_statistics(const wilks_context *ctx, const wk_covariance
     if (restricted->contradictory)
         return wk_fail(error, WILKS_ERR_MODEL, "the equations of the hypothesis contradict one another%s",
                        fit->constraint.count ? ", or the constraints" : "");
-    if (request->ratios && restricted->reach == WK_OUTSIDE && !restricted->linear && !fit->domains)
+    if (request->ratios && restricted->reach == WK_OUTSIDE && !restricted->linear &&
+        !wk_fit_has(fit, WK_MOVING_SUPPORT))
         return wk_fail(error, WILKS_ERR_MODEL, "no values of the coefficients were found that satisfy the hypothesis");
     if (!restricted->df)
         return wk_fail(error, WILKS_ERR_MODEL, "the hypothesis always holds, so there is nothing to test");

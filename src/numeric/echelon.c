@@ -5,7 +5,7 @@
 #include <string.h>
 
 wk_echelon wk_echelon_new(wk_arena *arena, size_t count, size_t size) {
-    return (wk_echelon){count, size, wk_new(arena, double, count *(size + 1 + count)), wk_new(arena, size_t, count)};
+    return (wk_echelon){count, size, wk_new(arena, double, (count * (size + 1 + count))), wk_new(arena, size_t, count)};
 }
 
 static size_t choose_pivot(const double *row, size_t size, const double *preference) {

@@ -62,6 +62,17 @@ static void singular_equations_hold(void **state) {
     assert_contains(REFUSAL("glm", BIRTHS, "test", "age^2 = -1"), "no values");
 }
 
+/* The restricted maximum has the other sign of the denominator. */
+static void a_ratio_is_tested_across_its_pole(void **state) {
+    (void)state;
+    wilks_report *ratio = RUN("glm", BIRTHS, "test", "smoke/age = 50"),
+                 *product = RUN("glm", BIRTHS, "test", "smoke = 50*age");
+    expect_test(ratio, "lr", test_field(product, "lr", "statistic"), NAN, 1e-8);
+    expect_test(ratio, "score", test_field(product, "score", "statistic"), NAN, 1e-7);
+    wilks_report_free(ratio);
+    wilks_report_free(product);
+}
+
 static void term_tables_match(void **state) {
     (void)state;
     wilks_report *report = RUN("glm", BIRTHS, "anova", NULL, "exp", NULL);
@@ -197,6 +208,7 @@ int main(void) {
         cmocka_unit_test(sandwiches_match),
         cmocka_unit_test(a_term_is_tested_three_ways),
         cmocka_unit_test(singular_equations_hold),
+        cmocka_unit_test(a_ratio_is_tested_across_its_pole),
         cmocka_unit_test(term_tables_match),
         cmocka_unit_test(constrained_fit_is_the_reparametrised_one),
         cmocka_unit_test(ratios_and_quantiles_have_profiles),
