@@ -98,7 +98,7 @@ static bool summary_suffices(const wk_program *program, const wk_frame *frame) {
     double lower, upper;
     if (!wk_graph_is_constant(&model->graph, model->support.lower, &lower)) lower = -INFINITY;
     if (!wk_graph_is_constant(&model->graph, model->support.upper, &upper)) upper = INFINITY;
-    if (program->check_count != (size_t)(!!isfinite(lower) + !!isfinite(upper))) return false;
+    if (program->check_count != (isfinite(lower) ? 1U : 0U) + (isfinite(upper) ? 1U : 0U)) return false;
     const wk_domain support = {lower, upper, model->support.lower_closed, model->support.upper_closed, false};
     return wk_domain_holds(&support, frame->summaries->least) && wk_domain_holds(&support, frame->summaries->greatest);
 }

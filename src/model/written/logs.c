@@ -3,6 +3,7 @@
 
 #include <float.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct known {
     wk_interval range;
@@ -115,6 +116,7 @@ static known *about(rewriter *self, wk_node f) {
         return &self->spare;
     }
     self->nodes = grown;
+    memset(grown + self->count, 0, (self->graph->count - self->count) * sizeof *grown);
     for (; self->count < self->graph->count; self->count++) {
         wk_interval range = computed_range(self, wk_graph_at(self->graph, self->count));
         if (!(range.lower <= range.upper)) range = anything;

@@ -185,7 +185,7 @@ wilks_status wk_moments_match(const wilks_context *ctx, wk_arena *arena, const w
     if (!p || p > WK_MOST_MOMENTS)
         return wk_fail(error, WILKS_ERR_MODEL, "the method of moments takes from 1 to %d parameters", WK_MOST_MOMENTS);
     equations self = {.base = {.methods = &methods, .size = p}, .model = model, .law = law};
-    double start[WK_MOST_MOMENTS];
+    double start[WK_MOST_MOMENTS] = {0};
     wk_domain domains[WK_MOST_MOMENTS];
     for (size_t j = 0; j < p; j++) start[j] = near[j], domains[j] = model->domains[j], domains[j].integer = false;
     WK_TRY(standardize(ctx, source, &self, error));

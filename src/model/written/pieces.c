@@ -30,7 +30,7 @@ static bool make_slabs(wk_law *law) {
     if (law->slab_count) return true;
     wk_integrator *from = &law->integrator;
     if (!isfinite(wk_integrator_run(from, -INFINITY, INFINITY))) return false;
-    if (from->piece_count > law->slab_room) {
+    if (!law->slabs || from->piece_count > law->slab_room) {
         wk_slab *grown = realloc(law->slabs, from->piece_count * sizeof *grown);
         if (!grown) return false;
         law->slabs = grown, law->slab_room = from->piece_count;
@@ -39,8 +39,8 @@ static bool make_slabs(wk_law *law) {
     double before = 0, after = 0;
     for (size_t k = 0; k < from->piece_count; k++) {
         const wk_piece *piece = &from->pieces[k];
-        wk_slab *last = law->slab_count ? &law->slabs[law->slab_count - 1] : NULL;
-        if (last && last->lower == piece->upper) { /* a correction to the same point */
+        wk_slab *last = &law->slabs[law->slab_count ? law->slab_count - 1 : 0];
+        if (law->slab_count && last->lower == piece->upper) { /* a correction to the same point */
             last->mass += piece->mass / from->total;
         } else {
             last = &law->slabs[law->slab_count++];
