@@ -31,9 +31,9 @@ static bool make_slabs(wk_law *law) {
     wk_integrator *from = &law->integrator;
     if (!isfinite(wk_integrator_run(from, -INFINITY, INFINITY))) return false;
     if (!law->slabs || from->piece_count > law->slab_room) {
-        wk_slab *grown = realloc(law->slabs, from->piece_count * sizeof *grown);
-        if (!grown) return false;
-        law->slabs = grown, law->slab_room = from->piece_count;
+        free(law->slabs);
+        law->slabs = calloc(from->piece_count + 1, sizeof *law->slabs), law->slab_room = from->piece_count;
+        if (!law->slabs) return false;
     }
     qsort(from->pieces, from->piece_count, sizeof *from->pieces, by_position);
     double before = 0, after = 0;
