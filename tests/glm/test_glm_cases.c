@@ -112,6 +112,22 @@ static void underdispersed_counts_send_theta_to_infinity(void **state) {
     assert_coefficient(report, "no_mle", 0, log(4), 0.25);
 }
 
+static void a_restricted_negative_binomial_estimates_theta_afresh(void **state) {
+    (void)state;
+    const char *quine = "tests/data/classic/quine.csv", *family = "negative_binomial";
+    wilks_report *small = RUN("glm", "formula", "Days ~ Age", "file", quine, "family", family);
+    wilks_report *tested =
+        RUN("glm", "formula", "Days ~ Age + Eth", "file", quine, "family", family, "test", "EthN = 0");
+    wilks_report *held =
+        RUN("glm", "formula", "Days ~ Age + Eth", "file", quine, "family", family, "constrain", "EthN = 0");
+    static const char *const keys[] = {"theta", "loglik", "deviance", "aic", "coefficients.1.std_error"};
+    for (size_t k = 0; k < COUNT(keys); k++)
+        assert_close(keys[k], wilks_report_number(held, keys[k]), wilks_report_number(small, keys[k]), 1e-8);
+    assert_close("LR", wilks_report_number(tested, "tests.0.statistic"),
+                 2 * (wilks_report_number(tested, "loglik") - wilks_report_number(small, "loglik")), 1e-8);
+    wilks_report_free(small), wilks_report_free(tested), wilks_report_free(held);
+}
+
 static void bad_input_names_the_place_and_the_remedy(void **state) {
     (void)state;
     static const char *const cases[][4] = {
@@ -145,6 +161,7 @@ int main(void) {
                                        cmocka_unit_test(a_far_outlier_is_not_separation),
                                        cmocka_unit_test(an_identity_poisson_maximum_can_lie_on_the_edge),
                                        cmocka_unit_test(underdispersed_counts_send_theta_to_infinity),
+                                       cmocka_unit_test(a_restricted_negative_binomial_estimates_theta_afresh),
                                        cmocka_unit_test(bad_input_names_the_place_and_the_remedy)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

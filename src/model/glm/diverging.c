@@ -47,7 +47,7 @@ wilks_status wk_glm_name_diverging(const wilks_context *ctx, wilks_fit *fit, wil
     fit->diverging = diverging, fit->limits = limits;
 
     const wk_glm *glm = &((const wk_glm_model *)fit->model)->glm;
-    const size_t directions = glm->lik.size - fit->information.rank;
+    const size_t directions = fit->likelihood->size - fit->information.rank;
     const double size = (double)glm->lik.size,
                  step = (double)fit->frame->used * (4 + wk_block_cost(&glm->basis, true)) + size * size * size / 20;
     if (directions < 2 || 30 * (double)directions * step > MOST_NANOSECONDS) return WILKS_OK;

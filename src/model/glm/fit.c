@@ -79,8 +79,8 @@ static wilks_status conclude(const wilks_context *ctx, wilks_fit *fit, wilks_err
     const wk_likelihood *lik = fit->likelihood;
     describe_coefficients(fit);
     if (fit->arena.failed) return wk_out_of_memory(error);
-    fit->df_residual = lik->observations - (double)lik->size;
-    fit->parameter_count = (double)(lik->size + (wk_fit_has(fit, WK_DISPERSION) || model->estimates_theta));
+    fit->df_residual = lik->observations - (double)model->glm.basis.size;
+    fit->parameter_count = (double)(model->glm.basis.size + (wk_fit_has(fit, WK_DISPERSION) || model->estimates_theta));
     if (model->glm.law.variance == WK_NEGATIVE_BINOMIAL) {
         double saturated[3];
         WK_TRY(wk_negative_binomial_saturated(ctx, model, model->glm.law.alpha, saturated, error));
@@ -123,7 +123,8 @@ static wilks_status restore(wilks_fit *fit, const wilks_fit *like, wk_law_of_row
     wk_basis basis;
     if (!like->state_count) return wk_fail(error, WILKS_ERR_DATA, "the saved fit lacks its design; fit it again");
     WK_TRY(wk_basis_load(&fit->arena, &model->data.design, like->state, like->state_count - 1, &basis, error));
-    if (basis.size != like->likelihood->size)
+    model->has_shape = law.variance == WK_NEGATIVE_BINOMIAL && like->likelihood->size > basis.size;
+    if (basis.size + model->has_shape != like->likelihood->size)
         return wk_fail(error, WILKS_ERR_DATA, "the saved fit's design does not match its estimates; fit it again");
     law.alpha = like->state[like->state_count - 1];
     if (law.variance == WK_NEGATIVE_BINOMIAL && law.alpha == 0) law.variance = WK_POISSON;

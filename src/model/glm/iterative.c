@@ -91,7 +91,8 @@ static wilks_status run(const wilks_context *ctx, wilks_fit *fit, wk_cholesky *f
         WK_TRY(begin(ctx, fit, intercept, error));
     }
     fit->likelihood = &glm->lik;
-    if (!(model->direction = wk_new(&fit->arena, double, glm->lik.size))) return wk_out_of_memory(error);
+    if (!(model->direction = wk_new(&fit->arena, double, glm->lik.size + model->estimates_theta)))
+        return wk_out_of_memory(error);
     if (fit->options.firth) return wk_fit_firth(ctx, fit, error);
     const wk_newton_options options = {.max_iterations = fit->options.max_iterations,
                                        .first = &fit->optimum.at,

@@ -55,7 +55,8 @@ static double prior_weight(const wk_regression *data, const wk_rows *rows, size_
 wilks_status wk_glm_law(const wilks_fit *fit, const double *theta, const wk_rows *rows, wk_law_part part,
                         const double *x, wk_arena *arena, double *out, wilks_error *error) {
     const wk_glm_model *model = fit->model;
-    const wk_law_of_rows *law = &model->glm.law;
+    const wk_glm glm = wk_glm_at(model, theta);
+    const wk_law_of_rows *law = &glm.law;
     double *means;
     WK_TRY(wk_glm_predictors(fit, theta, rows, arena, &means, error));
     wk_glm_inverse_link(fit, rows->count, means);

@@ -18,8 +18,16 @@ typedef struct wk_glm_model {
 
     /* The negative binomial's. */
     bool estimates_theta;
+    bool has_shape; /* theta has log alpha after the basis's parameters */
     double theta_error, saturated;
 } wk_glm_model;
+
+/* The plain likelihood, with the alpha that `theta` has. */
+static inline wk_glm wk_glm_at(const wk_glm_model *model, const double *theta) {
+    wk_glm glm = model->glm;
+    if (model->has_shape) glm.law.alpha = exp(theta[glm.basis.size]);
+    return glm;
+}
 
 extern const wk_model_methods wk_lm_methods, wk_glm_methods;
 

@@ -1,8 +1,9 @@
 /* The negative binomial's theta, by Newton's method in the coefficients and log alpha together, where alpha is
- * 1 / theta. As in R's MASS, errors and tests then take theta as known. */
+ * 1 / theta. It stays in the fit's likelihood, so that tests, profiles and constraints estimate it afresh. */
 #include "model/glm/model.h"
 #include "numeric/special.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const double LEAST_EXCESS = 1e-8; /* of the variance over the Poisson's, below which they are the same */
@@ -63,29 +64,71 @@ wilks_status wk_negative_binomial_saturated(const wilks_context *ctx, const wk_g
 typedef struct joint {
     wk_glm glm;
     const wk_glm_model *model;
-    double *cross;
     double least; /* log alpha */
 } joint;
 
+/* Alpha's row and column. It is orthogonal to the coefficients, so `cross` is 0 unless the information is observed. */
+static void border(wk_matrix *information, const double *cross, double own) {
+    const size_t last = information->size - 1, m = information->diagonal, q = information->size - m;
+    for (size_t j = 0; j <= last; j++) {
+        const double entry = j == last ? own : cross ? cross[j] : 0;
+        information->rect[j * q + q - 1] = entry;
+        if (j >= m) information->rect[last * q + j - m] = entry;
+    }
+}
+
+/* The value is measured from the saturated model at the fitted alpha, where it is thus minus half the deviance. */
 static wilks_status evaluate(const wilks_context *ctx, const wk_likelihood *lik, const double *theta, unsigned want,
                              wk_evaluation *out, wilks_error *error) {
     const joint *self = (const joint *)lik;
     const size_t last = lik->size - 1;
     wk_glm glm = self->glm;
     glm.law.alpha = exp(theta[last]);
-    wk_shape_terms shape = {.cross = self->cross};
     double own[3];
-    WK_TRY(wk_glm_evaluate(ctx, &glm, theta, want, out, &shape, error));
-    if (!isfinite(out->value)) return WILKS_OK;
     WK_TRY(wk_negative_binomial_saturated(ctx, self->model, glm.law.alpha, own, error));
-    out->value += own[0];
-    out->noise += 1e-14 * fabs(own[0]);
-    if (want) out->score[last] = own[1] + shape.first;
-    if (!(want & WK_WANT_INFORMATION)) return WILKS_OK;
-    self->cross[last] = -(own[2] + shape.second);
-    const size_t m = lik->diagonal, q = lik->size - m;
-    for (size_t j = 0; j <= last; j++) out->information.rect[j * q + q - 1] = self->cross[j];
-    memcpy(out->information.rect + last * q, self->cross + m, q * sizeof(double));
+    wk_shape_terms shape = {.cross = malloc(lik->size * sizeof(double))};
+    if (!shape.cross) return wk_out_of_memory(error);
+    const wilks_status status = wk_glm_evaluate(ctx, &glm, theta, want, out, &shape, error);
+    if (!status && isfinite(out->value)) {
+        out->value += own[0] - self->model->saturated;
+        out->noise += 1e-14 * fabs(own[0]);
+        if (want) out->score[last] = own[1] + shape.first;
+        if (want & WK_WANT_INFORMATION)
+            border(&out->information, want & WK_WANT_OBSERVED ? shape.cross : NULL, -(own[2] + shape.second));
+    }
+    free(shape.cross);
+    return status;
+}
+
+static joint joint_of(const wk_glm_model *model) {
+    static const wk_likelihood_methods methods = {.evaluate = evaluate, .wall = wk_glm_wall, .recedes = wk_glm_recedes};
+    joint both = {model->glm, model, log(LEAST_EXCESS * model->facts.weight / model->facts.sum)};
+    both.glm.law.variance = WK_NEGATIVE_BINOMIAL;
+    both.glm.lik.methods = &methods, both.glm.lik.size++, both.glm.lik.flags = 0;
+    return both;
+}
+
+/* Gives the fit, which was finished with alpha held, its last parameter. */
+static wilks_status extend(wilks_fit *fit, wilks_error *error) {
+    wk_glm_model *model = fit->model;
+    const wk_optimum held = fit->optimum;
+    const size_t last = model->glm.lik.size, m = model->glm.lik.diagonal, q = last - m;
+    joint *both = wk_new(&fit->arena, joint, 1);
+    if (!both) return wk_out_of_memory(error);
+    *both = joint_of(model);
+    wk_optimum *out = &fit->optimum;
+    *out = wk_optimum_new(&fit->arena, &both->glm.lik);
+    if (fit->arena.failed) return wk_out_of_memory(error);
+    fit->likelihood = &both->glm.lik, model->has_shape = true;
+    out->outcome = held.outcome, out->iterations = held.iterations, out->wall_count = held.wall_count;
+    out->at.value = held.at.value, out->at.noise = held.at.noise, out->at.pearson = held.at.pearson;
+    memcpy(out->theta, held.theta, last * sizeof(double));
+    out->theta[last] = log(model->glm.law.alpha);
+    memcpy(out->at.score, held.at.score, last * sizeof(double));
+    memcpy(out->at.information.lead, held.at.information.lead, m * sizeof(double));
+    for (size_t j = 0; j < last; j++)
+        memcpy(out->at.information.rect + j * (q + 1), held.at.information.rect + j * q, q * sizeof(double));
+    border(&out->at.information, NULL, pow(model->glm.law.alpha * model->theta_error, -2));
     return WILKS_OK;
 }
 
@@ -96,13 +139,10 @@ static bool above_poisson(void *user, const double *theta, const wk_evaluation *
 }
 
 static wilks_status maximize_jointly(const wilks_context *ctx, wilks_fit *fit, wk_arena *arena, wilks_error *error) {
-    static const wk_likelihood_methods methods = {.evaluate = evaluate, .wall = wk_glm_wall, .recedes = wk_glm_recedes};
     wk_glm_model *model = fit->model;
     const size_t last = model->glm.lik.size;
     const double mean = model->facts.sum / model->facts.weight;
-    joint both = {model->glm, model, wk_new(arena, double, last + 1), log(LEAST_EXCESS / mean)};
-    both.glm.law.variance = WK_NEGATIVE_BINOMIAL;
-    both.glm.lik.methods = &methods, both.glm.lik.size++, both.glm.lik.flags = 0;
+    joint both = joint_of(model);
     wk_optimum optimum = wk_optimum_new(arena, &both.glm.lik);
     if (arena->failed) return wk_out_of_memory(error);
 
@@ -139,7 +179,8 @@ wilks_status wk_fit_negative_binomial(const wilks_context *ctx, wilks_fit *fit, 
                            &fit->optimum, model->direction, error));
     fit->optimum.iterations += iterations;
     if (isnan(model->theta_error)) fit->optimum.outcome = WILKS_OUTCOME_NOT_CONVERGED;
-    if (model->glm.law.alpha > 0 || fit->optimum.outcome == WILKS_OUTCOME_NOT_CONVERGED) return WILKS_OK;
+    if (fit->optimum.outcome == WILKS_OUTCOME_NOT_CONVERGED) return WILKS_OK;
+    if (model->glm.law.alpha > 0) return extend(fit, error);
 
     fit->optimum.outcome = WILKS_OUTCOME_NO_MLE;
     model->theta_error = NAN;

@@ -86,7 +86,7 @@ static void load_response(const wk_regression *data, const wk_rows *rows, size_t
         for (size_t i = 0; i < out->count; i++) out->response[i] = rows->codes[response->index][first + i];
     else
         memcpy(out->response, rows->numbers[response->index] + first, out->count * sizeof(double));
-    if (!data->failures) return;
+    if (!data->response || !data->failures) return;
 
     const double *successes = rows->numbers[data->response->index] + first;
     const double *failures = rows->numbers[data->failures->index] + first;

@@ -78,10 +78,11 @@ static void note_overdispersion(const wilks_fit *fit, wilks_report *report) {
 
 static void report_theta(const wilks_fit *fit, wilks_report *report) {
     const wk_glm_model *model = fit->model;
-    const double theta = fit->options.theta > 0 ? fit->options.theta : 1 / model->glm.law.alpha;
+    const double theta =
+        fit->options.theta > 0 ? fit->options.theta : 1 / wk_glm_at(model, fit->optimum.theta).law.alpha;
     wk_report_number(report, "theta", "Theta", theta);
     wk_report_number(report, "theta_std_error", "Std. error of theta",
-                     model->estimates_theta ? model->theta_error : NAN);
+                     model->estimates_theta && !fit->parent ? model->theta_error : NAN);
     if (!isinf(theta)) return;
     wk_report_row(wk_report_find(report, "diverging"), &(wk_cell){.text = "theta"});
     wk_report_note(
@@ -94,10 +95,11 @@ wilks_status wk_glm_summarize(const wilks_context *ctx, const wilks_fit *fit, wi
     if (wk_fit_has(fit, WK_QUADRATIC)) return wk_lm_summarize(ctx, fit, report, error);
     const wk_glm_model *model = fit->model;
     wk_evaluation at = fit->optimum.at;
-    if (fit->options.firth) {
-        WK_TRY(wk_glm_evaluate(ctx, &model->glm, fit->optimum.theta, WK_WANT_VALUE, &at, NULL, error));
+    const wk_glm plain = wk_glm_at(model, fit->optimum.theta);
+    if (fit->options.firth || (model->has_shape && fit->parent))
+        WK_TRY(wk_glm_evaluate(ctx, &plain, fit->optimum.theta, WK_WANT_VALUE, &at, NULL, error));
+    if (fit->options.firth)
         wk_report_note(report, "The log-likelihood, and the tests and intervals that use it, include Firth's penalty.");
-    }
     report_deviances(fit, -2 * at.value, true, report);
     wk_report_number(report, "pearson", NULL, at.pearson);
     if (model->glm.law.family->variance == WK_NEGATIVE_BINOMIAL) report_theta(fit, report);

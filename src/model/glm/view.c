@@ -34,7 +34,10 @@ static wk_slot *new_slots(const wk_basis *basis, size_t rows, wk_arena *arena, s
 /* NULL when out of memory. */
 static wk_glm_scratch *new_scratch(const wilks_fit *fit, const double *theta, wk_arena *arena, wk_glm_sweep *sweep) {
     const wk_glm_model *model = fit->model;
-    *sweep = wk_glm_sweep_new(model->isa, arena, &model->glm, theta);
+    wk_glm *glm = wk_new(arena, wk_glm, 1);
+    if (!glm) return NULL;
+    *glm = wk_glm_at(model, theta);
+    *sweep = wk_glm_sweep_new(model->isa, arena, glm, theta);
     const wk_pass pass = wk_glm_pass(sweep, 0, false, NULL);
     wk_glm_scratch *scratch = wk_arena_alloc(arena, 1, pass.scratch_size);
     if (scratch) pass.prepare(sweep, scratch);
@@ -46,7 +49,7 @@ wilks_status wk_glm_predictors(const wilks_fit *fit, const double *theta, const 
     wk_glm_sweep sweep;
     wk_glm_scratch *scratch = new_scratch(fit, theta, arena, &sweep);
     *out = wk_new(arena, double, rows->count);
-    if (arena->failed) return wk_out_of_memory(error);
+    if (!scratch || !*out) return wk_out_of_memory(error);
     for (size_t first = 0; first < rows->count; first += WK_BLOCK) {
         wk_glm_load(&sweep, rows, first, scratch);
         memcpy(*out + first, scratch->rows.predictor, scratch->rows.count * sizeof(double));
@@ -62,7 +65,7 @@ wilks_status wk_glm_view(const wilks_fit *fit, const double *theta, const wk_row
     wk_glm_scratch *scratch = new_scratch(fit, theta, arena, &sweep);
     double *predictor = wk_new(arena, double, 5 * count);
     wk_slot *slots = new_slots(&glm->basis, count, arena, &out->slot_count);
-    if (arena->failed) return wk_out_of_memory(error);
+    if (!scratch || !slots || arena->failed) return wk_out_of_memory(error);
     double *response = predictor + count, *score = response + count, *weight = score + count,
            *deviance = weight + count;
     out->predictor = predictor, out->slots = slots;
