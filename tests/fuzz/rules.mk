@@ -4,8 +4,7 @@ FUZZ_TARGETS ?=
 
 .PHONY: fuzz tsan
 
-# Unlike GCC, clang 14 does not define __SANITIZE_ADDRESS__, by which arenas give each allocation its own block.
-FUZZ_FLAGS = -DWILKS_SANITIZE=fuzzer-no-link,address,undefined -DCMAKE_C_FLAGS=-D__SANITIZE_ADDRESS__
+FUZZ_FLAGS = -DWILKS_SANITIZE=fuzzer-no-link,address,undefined -DCMAKE_C_FLAGS=-include$(CURDIR)/tests/fuzz/clang.h
 FUZZ_FLAGS += -DCMAKE_LINKER=$(shell command -v ld.bfd) -DCMAKE_EXE_LINKER_FLAGS=-lstdc++
 
 fuzz:
