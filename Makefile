@@ -8,8 +8,7 @@ C_FILES = git ls-files '*.c' '*.h' '*.cpp'
 all: $(BUILD)/build.ninja
 	@cmake --build $(BUILD) --target wilks_command wilks_static wilks_shared
 
-include cli/rules.mk python/rules.mk
--include tests/fuzz/rules.mk
+include cli/rules.mk python/rules.mk tests/fuzz/rules.mk
 
 $(BUILD)/build.ninja: tools/debian-packages.txt
 	@tools/install-packages

@@ -33,16 +33,27 @@ WK_INLINE void store(double *hi, double *lo, size_t i, vdd a) {
 
 static void multiply(const wk_product *product, const wk_rows *rows, size_t first, size_t count, double *hi,
                      double *lo) {
-    for (size_t i = 0; i < count; i += WK_LANES) {
+    const vdd shift = {.hi = vec_of(-product->shift)};
+    size_t i = 0;
+    if (product->number_count == 1 && !(rows->residues && rows->residues[product->numbers[0]])) {
+        /* Scaling by a power of two is exact, and the sum of two doubles needs no normalising. */
+        const double *x = rows->numbers[product->numbers[0]] + first, scale = product->scale;
+        for (; i + WK_LANES <= count; i += WK_LANES) {
+            __builtin_prefetch(x + i + WK_BLOCK);
+            const vdd sum = plus((vdd){.hi = vec_load(x + i) * scale}, shift);
+            vec_store(hi + i, sum.hi), vec_store(lo + i, sum.lo);
+        }
+    }
+    for (; i < count; i += WK_LANES) {
         vdd x = {.hi = vec_of(product->scale)};
         for (size_t k = 0; k < product->number_count; k++) {
             const double *residues = rows->residues ? rows->residues[product->numbers[k]] : NULL;
             x = times(x, (vdd){vec_load_some(rows->numbers[product->numbers[k]] + first + i, count - i, 0),
                                residues ? vec_load_some(residues + first + i, count - i, 0) : (vec){0}});
         }
-        store(hi, lo, i, plus(x, (vdd){.hi = vec_of(-product->shift)}));
+        store(hi, lo, i, plus(x, shift));
     }
-    for (size_t i = count; i % WK_LANES; i++) hi[i] = lo[i] = 0;
+    for (i = count; i % WK_LANES; i++) hi[i] = lo[i] = 0;
 }
 
 static wk_dd slot_value(const wk_block *block, size_t s, size_t i) {
@@ -78,8 +89,13 @@ static void replace(wk_block *block) {
 }
 
 static wk_dd dot(size_t length, const double *a_hi, const double *a_lo, const double *b_hi, const double *b_lo) {
-    vdd lanes = {0};
+    vdd lanes = {0}, odd = {0};
     size_t i = 0;
+    for (; i + 2 * WK_LANES <= length; i += 2 * WK_LANES) {
+        lanes = plus(lanes, times(load(a_hi, a_lo, i), load(b_hi, b_lo, i)));
+        odd = plus(odd, times(load(a_hi, a_lo, i + WK_LANES), load(b_hi, b_lo, i + WK_LANES)));
+    }
+    lanes = plus(lanes, odd);
     for (; i + WK_LANES <= length; i += WK_LANES) lanes = plus(lanes, times(load(a_hi, a_lo, i), load(b_hi, b_lo, i)));
     wk_dd sum = {0};
     for (size_t k = 0; i && k < WK_LANES; k++) {

@@ -44,7 +44,8 @@ static wilks_status accumulate(const void *argument, const wk_rows *rows, void *
         wk_regression_load(glm->data, rows, first, &scratch->rows);
         job->sweep.design->load(&scratch->block, rows, first);
         for (size_t i = 0; i < (block->count + 7) / 8 * 8; i++) {
-            const wk_dd y = dd_sub(dd_sum(block->response[i], -block->predictor[i]), dd_of(job->centre));
+            wk_dd y = dd_sum(block->response[i], -job->centre);
+            if (glm->data->formula.offset_count) y = dd_sub(y, dd_of(block->predictor[i]));
             scratch->block.dense[last + i] = y.hi, scratch->block.dense_residues[last + i] = y.lo;
         }
         job->kernels->accumulate(&scratch->block, block->weight, partial);
