@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#define CLASSIC(name) "tests/data/classic/" name ".csv"
-#define HARD(name) "tests/data/hard/" name ".csv"
+#define CLASSIC(name) ("tests/data/classic/" name ".csv")
+#define HARD(name) ("tests/data/hard/" name ".csv")
 
 typedef struct expected {
     const char *path;
