@@ -76,7 +76,7 @@ static wilks_status add_meat(const void *user, const wk_chunk *chunk, double *su
         leverage = wk_chunk_leverage(chunk, job->inverse);
     else if (job->inverse)
         WK_TRY(curvature_shares(chunk, job->inverse, &leverage, error));
-    double *root = wk_new(chunk->arena, double, (count * (slots + 1))), *columns = root + count;
+    double *root = wk_new(chunk->arena, double, count), *columns = wk_new(chunk->arena, double, (count * slots));
     double *products = wk_new(chunk->arena, double, (slots * slots));
     size_t *parameters = wk_new(chunk->arena, size_t, slots), dense = 0;
     if (chunk->arena->failed) return wk_out_of_memory(error);

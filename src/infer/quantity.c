@@ -75,7 +75,7 @@ static double coefficient_at(const wilks_fit *fit, size_t j, const double *theta
 static wilks_status evaluate_graph(const wilks_fit *fit, const wk_quantity *quantity, const double *theta,
                                    wk_arena *arena, double *value, double *gradient, wilks_error *error) {
     const size_t size = fit->likelihood->size, count = quantity->count;
-    double *operands = wk_new(arena, double, 2 * count + 1), *results = operands + count;
+    double *operands = wk_new(arena, double, count), *results = wk_new(arena, double, count + 1);
     double *moved = wk_arena_copy(arena, theta ? theta : fit->optimum.theta, size, sizeof *moved);
     if (arena->failed) return wk_out_of_memory(error);
     for (size_t i = 0; i < count; i++) {

@@ -185,8 +185,8 @@ static const wk_node *find_denominator(const builder *self, wk_graph *graph, wk_
 
 static wilks_status finish(builder *self, wk_graph *graph, wk_node root, wk_quantity *out, wilks_error *error) {
     const size_t count = self->count;
-    wk_node *nodes = wk_new(self->arena, wk_node, 2 * count + 1), *inputs = nodes + count + 1;
-    double *weights = wk_new(self->arena, double, 2 * count), *zeros = weights + count;
+    wk_node *nodes = wk_new(self->arena, wk_node, count + 1), *inputs = wk_new(self->arena, wk_node, count);
+    double *weights = wk_new(self->arena, double, count), *zeros = wk_new(self->arena, double, count);
     if (self->arena->failed) return wk_out_of_memory(error);
     for (size_t i = 0; i < count; i++) inputs[i] = wk_graph_parameter(graph, i);
     nodes[0] = root;
