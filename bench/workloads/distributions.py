@@ -5,10 +5,10 @@ used where there is no ufunc. wilks parses its distribution inside the timing.
 """
 
 import numpy as np
+from harness import Bench
 from scipy import special, stats
 
 import wilks
-from harness import Bench
 
 FUNCTIONS = [
     ("normal", "cdf", special.ndtr),

@@ -5,7 +5,7 @@ FUZZ_TARGETS ?=
 .PHONY: fuzz tsan
 
 FUZZ_FLAGS = -DWILKS_SANITIZE=fuzzer-no-link,address,undefined -DCMAKE_C_FLAGS=-include$(CURDIR)/tests/fuzz/clang.h
-FUZZ_FLAGS += -DCMAKE_LINKER=$(shell command -v ld.bfd) -DCMAKE_EXE_LINKER_FLAGS=-lstdc++
+FUZZ_FLAGS += -DCMAKE_EXE_LINKER_FLAGS=-lstdc++
 
 fuzz:
 	CC=clang CXX=clang++ $(MAKE) build-fuzz/build.ninja BUILD=build-fuzz CMAKE_FLAGS='$(FUZZ_FLAGS)'
