@@ -157,6 +157,9 @@ static wilks_status run(const wilks_context *ctx, const wilks_call *call, wk_fit
                         wilks_result *out, wilks_error *error) {
     if (request->by && request->save)
         return wk_fail(error, WILKS_ERR_ARGUMENT, "--save stores one fit, and --by makes many; keep one of them");
+    if (request->by && request->residuals)
+        return wk_fail(error, WILKS_ERR_ARGUMENT,
+                       "--residuals lists one fit's rows, and --by makes many; keep one of them");
     wk_arena arena = {0};
     wilks_texts wanted;
     wilks_table *table = NULL;

@@ -25,9 +25,14 @@ typedef struct wk_sums_layout {
     size_t *tables; /* slot s by each earlier slot, from tables[s] */
 } wk_sums_layout;
 
+#define WK_ALIAS_SLACK 1e-6
+
 typedef struct wk_basis {
     const wk_design *design;
     const bool *aliased; /* per column; NULL: none */
+    /* With aliases, a generic combination of the relations behind them, laid out as X'u. A row that it does not take to
+     * within WK_ALIAS_SLACK of 0 breaks one, so the data say nothing about its predictor. */
+    const double *relation;
     const wk_replacement *replacements;
     size_t replacement_count;
     size_t width; /* dense columns in a block: the design's, the replacements, and any extra */

@@ -1,6 +1,7 @@
 /* A basis as numbers in a saved fit, so its layout is a part of that format: for each column its scale, its shift and
- * its role; then for each replaced column the two halves of its weight on every column. The order of theta is
- * a part of it too, so the choice of the largest slot must stay as it is for fits saved in this version. */
+ * its role; then for each replaced column the two halves of its weight on every column; then, if any is aliased, each
+ * column's share of the relation. The order of theta is a part of it too, so the choice of the largest slot must stay
+ * as it is for fits saved in this version. */
 #include "formula/basis.h"
 
 enum { PLAIN, ALIASED, REPLACED };
@@ -8,7 +9,7 @@ enum { PLAIN, ALIASED, REPLACED };
 double *wk_basis_save(wk_arena *arena, const wk_basis *basis, size_t spare, size_t *count) {
     const wk_design *design = basis->design;
     const size_t columns = design->column_count;
-    *count = columns * (3 + 2 * basis->replacement_count) + spare;
+    *count = columns * (3 + 2 * basis->replacement_count + (basis->relation != NULL)) + spare;
     double *saved = wk_new(arena, double, *count), *next = saved;
     if (!saved) return NULL;
     for (size_t j = 0; j < columns; j++) {
@@ -23,6 +24,7 @@ double *wk_basis_save(wk_arena *arena, const wk_basis *basis, size_t spare, size
             *next++ = weight.hi, *next++ = weight.lo;
         }
     }
+    for (size_t j = 0; basis->relation && j < columns; j++) *next++ = basis->relation[design->columns[j].flat];
     return saved;
 }
 
@@ -30,8 +32,10 @@ wilks_status wk_basis_load(wk_arena *arena, wk_design *design, const double *sav
                            wilks_error *error) {
     const size_t columns = design->column_count;
     size_t replaced = 0;
-    for (size_t j = 0; j < wk_min(columns, count / 3); j++) replaced += saved[3 * j + 2] == REPLACED;
-    if (count != columns * (3 + 2 * replaced))
+    bool related = false;
+    for (size_t j = 0; j < wk_min(columns, count / 3); j++)
+        replaced += saved[3 * j + 2] == REPLACED, related |= saved[3 * j + 2] == ALIASED;
+    if (count != columns * (3 + 2 * replaced + related))
         return wk_fail(error, WILKS_ERR_DATA,
                        "the data do not give the columns that were fitted; check that each variable has the same type");
     bool *aliased = wk_new(arena, bool, columns);
@@ -50,5 +54,8 @@ wilks_status wk_basis_load(wk_arena *arena, wk_design *design, const double *sav
         weights += design->flat_count;
     }
     *out = wk_basis_new(arena, design, aliased, replacements, replaced, 0, true);
+    double *relation = related ? wk_new(arena, double, out->sums.score_size) : NULL;
+    for (size_t j = 0; relation && j < columns; j++) relation[design->columns[j].flat] = next[j];
+    out->relation = relation;
     return arena->failed ? wk_out_of_memory(error) : WILKS_OK;
 }

@@ -22,6 +22,8 @@ typedef struct factor {
     double *lengths;                /* of the columns before centring */
     bool *aliased;                  /* per parameter */
     wk_dd *combination;
+    double total;     /* weight, or 1 without an intercept */
+    double *relation; /* see wk_basis */
     bool rough;
 } factor;
 
@@ -68,13 +70,29 @@ static void regress(const factor *f, size_t i) {
     }
 }
 
+/* Adds to `relation` what makes column i aliased, shrunk if need be so that rounding stays well within the slack. */
+static void add_relation(factor *f, size_t i, double cancelled) {
+    const double typical = cancelled / sqrt(f->total), generic = 1 + fmod((double)i * M_SQRT2, 1);
+    const double share = generic / fmax(1, 100 * ROUNDING * typical / WK_ALIAS_SLACK);
+    const wk_design_column *places = f->gram.basis->places;
+    f->relation[places[i].flat] += share;
+    for (size_t j = 0; cancelled > 0 && j < i; j++) f->relation[places[j].flat] -= share * f->combination[j].hi;
+}
+
 static bool is_aliased(factor *f, size_t i, double pivot) {
-    if (!(pivot > 0)) return true;
+    if (f->lengths[i] == 0) {
+        add_relation(f, i, 0);
+        return true;
+    }
+    pivot = fmax(pivot, 0);
     if (sqrt(pivot) > SURELY_KEPT * f->lengths[i]) return false;
     regress(f, i);
     double cancelled = f->lengths[i];
     for (size_t j = 0; j < i; j++) cancelled = hypot(cancelled, f->combination[j].hi * f->lengths[j]);
-    if (sqrt(pivot) <= ROUNDING * cancelled) return true;
+    if (sqrt(pivot) <= ROUNDING * cancelled) {
+        add_relation(f, i, cancelled);
+        return true;
+    }
     f->rough |= sqrt(pivot) < ROUGH * cancelled;
     return false;
 }
@@ -93,11 +111,11 @@ static wilks_status factorise(const wilks_context *ctx, factor *f, size_t first,
 static wilks_status measure_columns(factor *f, wilks_error *error) {
     const wk_basis *basis = f->gram.basis;
     const wk_design *design = basis->design;
-    const double total = design->intercept ? product(f->gram, basis->parameter_of[0], basis->parameter_of[0]).hi : 0;
+    f->total = design->intercept ? product(f->gram, basis->parameter_of[0], basis->parameter_of[0]).hi : 1;
     for (size_t j = 0; j < design->column_count; j++) {
         const size_t i = basis->parameter_of[j];
         const double shift = wk_design_product(design, design->columns[j])->shift;
-        f->lengths[i] = sqrt(product(f->gram, i, i).hi) + fabs(shift) * sqrt(total);
+        f->lengths[i] = sqrt(product(f->gram, i, i).hi) + fabs(shift) * sqrt(f->total);
         if (!isfinite(f->lengths[i]))
             return wk_fail(error, WILKS_ERR_DATA, "%s is too large to compute with; rescale its variables",
                            design->names[j]);
@@ -219,6 +237,7 @@ static wilks_status analyse(const wilks_context *ctx, wk_arena *arena, factor *f
     /* Replacements leave the eliminated factor out, or each of its coefficients would depend on them. */
     if (f->eliminated) WK_TRY(factorise(ctx, f, f->eliminated, error));
     *out = choose_basis(arena, f, replace_below);
+    if (out->size < f->size) out->relation = wk_arena_copy(arena, f->relation, out->sums.score_size, sizeof(double));
     if (!flat) return arena->failed ? wk_out_of_memory(error) : WILKS_OK;
 
     size_t *moved = wk_new(arena, size_t, f->size);
@@ -248,6 +267,7 @@ wilks_status wk_precise_analyse(const wilks_context *ctx, wk_arena *arena, wk_pr
                 .roots = wk_new(&work, wk_dd, size),
                 .lengths = wk_new(&work, double, size),
                 .aliased = wk_new(&work, bool, size),
+                .relation = wk_new(&work, double, gram.basis->sums.score_size + size),
                 .combination = wk_new(&work, wk_dd, size)};
     const wilks_status status =
         work.failed ? wk_out_of_memory(error) : analyse(ctx, arena, &f, replace_below, centre, out, solution, error);

@@ -149,7 +149,7 @@ static wilks_status predict_chunk(const void *user, const wk_chunk *given, doubl
     const bool doubtful = fit->flat_count || memchr(fit->held, true, fit->likelihood->size);
     for (size_t i = 0; i < count; i++) {
         const double centre = means[i] = chunk.view.predictor[i];
-        const bool known = fit->has_errors && (!doubtful || row_estimable(fit, &chunk.view, i));
+        const bool known = fit->has_errors && !isnan(centre) && (!doubtful || row_estimable(fit, &chunk.view, i));
         errors[i] = known ? sqrt(job->dispersion * fabs(errors[i])) : NAN;
         if (!known && fit->terms && fit->optimum.outcome == WILKS_OUTCOME_NO_MLE)
             means[i] = fabs(centre) > FAR_OUT ? copysign(INFINITY, centre) : NAN;

@@ -172,11 +172,6 @@ static wilks_status add_extras(wk_inquiry *inquiry, const wk_estimates *estimate
     if (inquiry->options.anova) WK_TRY(wk_report_anova(inquiry, error));
     if (inquiry->options.covariance) WK_TRY(add_covariance(inquiry, error));
     if (inquiry->options.diagnostics) WK_TRY(wk_report_diagnostics(inquiry, error));
-    const wilks_fit *fit = inquiry->fit;
-    const bool restricts = fit->constraint.count || inquiry->options.tests.count || inquiry->options.anova;
-    if (restricts && fit->family && strstr(fit->family, "negative") && fit->options.theta == 0)
-        wk_report_note(inquiry->report, "Restricted fits hold theta at its estimate in the free fit. To estimate it "
-                                        "again, fit the smaller model and use compare.");
     wk_report_notes(inquiry->report);
     return WILKS_OK;
 }

@@ -68,7 +68,7 @@ wilks_status wk_glm_law(const wilks_fit *fit, const double *theta, const wk_rows
             out[i] = mean;
         } else if (part == WK_LAW_VARIANCE) {
             out[i] = fit->dispersion * variance_function(law, mean) / weight;
-        } else if (law->flags & WK_QUASI) {
+        } else if (law->flags & WK_QUASI || isnan(mean)) {
             out[i] = NAN;
         } else if (dist) {
             set_arguments(law, mean, weight, fit->dispersion, a);

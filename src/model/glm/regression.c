@@ -38,8 +38,10 @@ wilks_status wk_regression_bind(const wilks_context *ctx, wk_arena *arena, const
                                 const wilks_table *table, bool proportions, bool trusting, wk_regression *out,
                                 wilks_error *error) {
     const wk_formula *formula = &out->formula;
-    const char *unlisted[] = {request->options.freq, request->response};
-    WK_TRY(wk_formula_parse(arena, request->text, table, (wilks_texts){unlisted, 2}, &out->formula, error));
+    /* `.` takes in a column of weights, as in R, but not weights that a binding passes as an array. */
+    const char *unlisted[] = {request->options.freq, request->response, "(weights)"};
+    WK_TRY(wk_formula_parse(arena, request->text, table, (wilks_texts){unlisted, WK_COUNT(unlisted)}, &out->formula,
+                            error));
     const size_t count = formula->variable_count;
     requests list = {wk_new(arena, wk_variable_request, count + formula->offset_count + 3), 0};
     const wk_variable **variables = wk_new(arena, const wk_variable *, count);

@@ -44,6 +44,17 @@ static wk_glm_scratch *new_scratch(const wilks_fit *fit, const double *theta, wk
     return scratch;
 }
 
+/* A new row that breaks an alias has no predictor. */
+static void load(const wk_glm_sweep *sweep, const wk_rows *rows, size_t first, wk_glm_scratch *scratch) {
+    const wk_glm *glm = sweep->glm;
+    wk_glm_load(sweep, rows, first, scratch);
+    if (glm->data->response || !glm->basis.relation) return;
+    double breach[WK_BLOCK];
+    wk_glm_movement(sweep, scratch, glm->basis.relation, breach);
+    for (size_t i = 0; i < scratch->rows.count; i++)
+        if (fabs(breach[i]) > WK_ALIAS_SLACK) scratch->rows.predictor[i] = NAN;
+}
+
 wilks_status wk_glm_predictors(const wilks_fit *fit, const double *theta, const wk_rows *rows, wk_arena *arena,
                                double **out, wilks_error *error) {
     wk_glm_sweep sweep;
@@ -51,7 +62,7 @@ wilks_status wk_glm_predictors(const wilks_fit *fit, const double *theta, const 
     *out = wk_new(arena, double, rows->count);
     if (!scratch || !*out) return wk_out_of_memory(error);
     for (size_t first = 0; first < rows->count; first += WK_BLOCK) {
-        wk_glm_load(&sweep, rows, first, scratch);
+        load(&sweep, rows, first, scratch);
         memcpy(*out + first, scratch->rows.predictor, scratch->rows.count * sizeof(double));
     }
     return WILKS_OK;
@@ -73,7 +84,7 @@ wilks_status wk_glm_view(const wilks_fit *fit, const double *theta, const wk_row
 
     wk_family_rows *block = &scratch->rows;
     for (size_t first = 0; first < count; first += WK_BLOCK) {
-        wk_glm_load(&sweep, rows, first, scratch);
+        load(&sweep, rows, first, scratch);
         copy_gradient(&scratch->block, first, slots);
         memcpy(predictor + first, block->predictor, block->count * sizeof(double));
         if (!glm->data->response) continue;
