@@ -209,6 +209,17 @@ static void bad_requests_are_refused(void **state) {
     assert_contains(REFUSAL("theory", "model", "x ~ normal(0, 1)"), "no parameters");
 }
 
+/* sum(x) is sufficient only while the standard deviation stays at 1. */
+static void a_distant_change_of_form_is_not_overlooked(void **state) {
+    (void)state;
+    wilks_report *r = RUN("theory", "model", "x ~ normal(m, max(1, m / 50))", "at", "m=1");
+    expect_text(r, "exponential_family", "not_found"), expect_text(r, "sufficient_statistics.0", "sort(x)");
+    expect(r, "information.0.0", 1), wilks_report_free(r);
+    r = RUN("theory", "model", "x ~ normal(m, max(1, m / 50)) where m < 50", "at", "m=1");
+    expect_text(r, "exponential_family", "full"), expect_text(r, "sufficient_statistics.0", "sum(x)");
+    wilks_report_free(r);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(case_c11_likelihoods_over_a_finite_set),
@@ -221,6 +232,7 @@ int main(void) {
         cmocka_unit_test(written_families_have_their_form_and_information),
         cmocka_unit_test(nothing_unproven_is_claimed),
         cmocka_unit_test(bad_requests_are_refused),
+        cmocka_unit_test(a_distant_change_of_form_is_not_overlooked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -140,6 +140,27 @@ static bool merge_terms(wk_subject *subject, double *values, size_t length, wk_n
     return true;
 }
 
+/* Whether a node that has the same `values` at all the probes changes further away, as max(1, m / 50) does. */
+static bool changes_unseen(wk_subject *subject, const wk_form *family, wk_node node, const double *values) {
+    enum { REACH = 24 };
+    const wk_model *model = subject->model;
+    for (size_t m = 1; m < family->probe_count; m++)
+        if (!(fabs(values[m] - values[0]) <= DEPENDENT * fabs(values[0]))) return false;
+    double theta[WK_MODEL_MAX_PARAMETERS];
+    for (size_t j = 0; j < model->size; j++) {
+        const wk_domain *domain = &model->domains[j];
+        memcpy(theta, family->theta, model->size * sizeof *theta);
+        for (int i = -REACH; family->free[j] && i <= REACH; i++) {
+            theta[j] = inside(domain->lower, domain->upper, i / 2.0);
+            if (domain->integer) theta[j] = round(theta[j]);
+            const double change = fabs(wk_subject_evaluate(subject, node, 0, theta) - values[0]);
+            if (isfinite(change) && change > 1e-3 * fmax(fabs(values[0]), 1e-3) && wk_subject_allows(subject, theta))
+                return true;
+        }
+    }
+    return false;
+}
+
 static wilks_status reduce(wk_subject *subject, wk_form *family, wilks_error *error) {
     const wk_expansion *parts = &family->parts;
     const size_t size = subject->model->size, most = family->probe_count > POINTS ? family->probe_count : POINTS;
@@ -169,6 +190,8 @@ static wilks_status reduce(wk_subject *subject, wk_form *family, wilks_error *er
     for (size_t j = 0; j < family->count; j++)
         for (size_t m = 0; m < probes; m++)
             values[(j + 1) * probes + m] = wk_subject_evaluate(subject, natural[j], 0, family->probes + m * size);
+    for (size_t j = 0; j < family->count; j++)
+        family->factored = family->factored && !changes_unseen(subject, family, natural[j], values + (j + 1) * probes);
     family->factored = family->factored &&
                        merge_terms(subject, values, probes, natural, statistics, &family->count, &family->log_base);
     for (size_t j = 0; j < family->count; j++) { /* such as x (1 - (x == 0)) */
