@@ -1,10 +1,18 @@
-/* Worked cases on least squares, from 30-digit arithmetic. */
+/* Worked cases on least squares and the delta method, from 30-digit arithmetic. */
 #include "worked.h"
 
 #define FIRST "coefficients.0.estimate"
 #define SECOND "coefficients.1.estimate"
 #define FIRST_ERROR "coefficients.0.std_error"
 #define SECOND_ERROR "coefficients.1.std_error"
+
+static void case_c31_delta_method_for_a_gamma_deviation(void **state) {
+    (void)state;
+    wilks_report *r =
+        RUN("fit", "model", "x ~ gamma", "file", temporary_csv(DATA_P), "derive", "sd = sqrt(shape)/rate");
+    expect(r, "derived.0.estimate", 1.01523183532), expect(r, "derived.0.std_error", 0.334460854026);
+    wilks_report_free(r);
+}
 
 static void case_c52_least_squares_line(void **state) {
     (void)state;
@@ -28,6 +36,7 @@ static void case_c57_line_through_the_corrected_logits(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(case_c31_delta_method_for_a_gamma_deviation),
         cmocka_unit_test(case_c52_least_squares_line),
         cmocka_unit_test(case_c57_line_through_the_corrected_logits),
     };
