@@ -6,7 +6,7 @@
 
 #include <float.h>
 
-enum { MAX_PANELS = 500, DIRECT_TERMS = 4096 };
+enum { MAX_PANELS = 500, DIRECT_TERMS = 4096, REMOTE = 48 /* e^48 widths from the centre */ };
 
 /* x = origin + step * expm1(u) away from a centre, or origin + step * exp(-u) toward an end. */
 typedef struct mapping {
@@ -86,6 +86,16 @@ static panel measure(integration *work, mapping map, double from, double to) {
                    half * mass};
 }
 
+/* Where a remote tail that still counts drops to 0, as 1 / (1 + x^2) does when x^2 overflows; NaN if it does not. */
+static double overflow_point(integration *work, double from, double to, double mass) {
+    if (work->map.toward || from < REMOTE || mapped(to, work) != 0 || mapped(from, work) == 0) return NAN;
+    while (to - from > 1e-3) {
+        const double middle = (from + to) / 2;
+        *(mapped(middle, work) == 0 ? &to : &from) = middle;
+    }
+    return fabs(mapped(from, work)) > 1e-19 * mass ? from : NAN;
+}
+
 /* Lays panels of growing length from 0 to `last`. When the range is `open` beyond it, stops once they no longer
  * count, and otherwise extrapolates the rest as a power law. */
 static void lay_panels(integration *work, mapping map, double last, bool open) {
@@ -95,7 +105,14 @@ static void lay_panels(integration *work, mapping map, double last, bool open) {
             return;
         }
         const double to = fmin(last, from == 0 ? 1.5 : 2 * from);
-        const panel next = work->panels[work->count++] = measure(work, map, from, to);
+        const panel next = measure(work, map, from, to);
+        const double overflow = open ? overflow_point(work, from, to, work->mass + next.mass) : NAN;
+        if (overflow > 0) {
+            /* Stop well short of it, where no digits are lost yet, and extrapolate. */
+            last = fmax(from, 0.9 * overflow);
+            continue;
+        }
+        work->panels[work->count++] = next;
         work->mass += next.mass;
         const bool far_enough = map.toward ? to > 20 : from > 0; /* mass may be huddled against an end */
         if (isnan(next.value) || (open && far_enough && next.mass < 1e-19 * work->mass)) return;

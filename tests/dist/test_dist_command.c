@@ -135,6 +135,28 @@ static void written_laws_match_closed_forms(void **state) {
     check_cases("dist", cases, COUNT(cases));
 }
 
+/* Each of these diverges, but looks finite if the integral or sum ends where doubles do. */
+static void divergent_moments_are_not_finite(void **state) {
+    (void)state;
+    const char *cauchy = "x ~ density(1 / (pi * (1 + x^2)))", *t2 = "x ~ kernel((1 + x^2/2)^-1.5)";
+    const command_case cases[] = {
+        {"a written Cauchy", "mean", NAN, {OF(cauchy, "moments")}},
+        {"a written t(2)", "variance", INFINITY, {OF(t2, "moments")}},
+        {"a written t(2.02) only just has one", "variance", 101, {OF("x ~ kernel((1 + x^2/2.02)^-1.51)", "moments")}},
+        {"a ratio of normals", "mean", NAN, {OF("X / Y", "moments"), NORMALS}},
+        {"a faint pole", "mean", NAN, {OF("X / Y", "moments"), "let", "X ~ normal(10)", "let", "Y ~ normal(10)"}},
+        {"a ratio with a mean", "mean", 1, {OF("X / Y", "moments"), "let", "X ~ normal(1)", "let", "Y ~ gamma(2)"}},
+        {"a Pareto from an exponential", "variance", NAN, {OF("exp(X)", "moments"), "let", "X ~ exp(2)"}},
+        {"a lighter one", "variance", 0.75, {OF("exp(X)", "moments"), "let", "X ~ exp(3)"}},
+        {"St Petersburg", "mean", NAN, {OF("2^K", "moments"), "let", "K ~ geometric(0.5)"}},
+        {"a smaller prize", "mean", 2, {OF("1.5^K", "moments"), "let", "K ~ geometric(0.5)"}},
+        {"an atom at infinity", "mean", INFINITY, {OF("1 / K", "moments"), "let", "K ~ poisson(3)"}},
+        {"and at minus infinity", "mean", -INFINITY, {OF("log(K)", "moments"), "let", "K ~ poisson(3)"}},
+        {"a quantile there", VALUE, -INFINITY, {AT("log(K)", "quantile", "0.01"), "let", "K ~ poisson(3)"}},
+    };
+    check_cases("dist", cases, COUNT(cases));
+}
+
 static void joint_laws_match_closed_forms(void **state) {
     (void)state;
     const command_case cases[] = {
@@ -258,6 +280,7 @@ int main(void) {
         cmocka_unit_test(worked_cases),
         cmocka_unit_test(derived_laws_match_closed_forms),
         cmocka_unit_test(written_laws_match_closed_forms),
+        cmocka_unit_test(divergent_moments_are_not_finite),
         cmocka_unit_test(joint_laws_match_closed_forms),
         cmocka_unit_test(simulation_says_so_and_is_within_its_error),
         cmocka_unit_test(joint_draws_have_the_right_covariance_on_any_threads),

@@ -182,12 +182,20 @@ typedef struct expectation {
     void *user;
     double y, log_weight;
     double baseline; /* added to h, and taken off again */
+    bool overflowed; /* g did so where the weight is too small for a double, and that was left out */
+    double brink;    /* the largest share of the integral that was met just short of overflow */
 } expectation;
 
 static double expect_at(double x, double log_weight, void *user) {
-    const expectation *e = user;
+    expectation *e = user;
     const double value = along_x(x, &(slice){&e->f->g, e->y}), both = log_weight + e->log_weight;
-    return isfinite(value) || both > -745 ? e->h(value, both, e->user) : 0;
+    if (!isfinite(value) && !(both > -745)) {
+        e->overflowed = true;
+        return 0;
+    }
+    const double term = e->h(value, both, e->user);
+    if (fabs(value) > 1e305) e->brink = fmax(e->brink, fabs(term * x));
+    return term;
 }
 
 static double expect_given(double y, double log_weight, void *user) {
@@ -196,8 +204,11 @@ static double expect_given(double y, double log_weight, void *user) {
     const wk_rv *x = x_given(&e.f->g, y, &room);
     e.y = y;
     e.log_weight = log_weight;
-    if (!x || x->expect) return x ? x->expect(x, expect_at, &e) : NAN;
-    return wk_rv_integrate(x, expect_at, &e, e.f->corners, e.f->corner_count);
+    if (!x) return NAN;
+    const double mean =
+        x->expect ? x->expect(x, expect_at, &e) : wk_rv_integrate(x, expect_at, &e, e.f->corners, e.f->corner_count);
+    /* An integrand that still counts where g overflows would go on counting beyond. */
+    return !e.f->g.y && e.overflowed && e.brink > 1e-8 * fabs(mean) ? NAN : mean;
 }
 
 static double expect_over_baseline(double y, double log_weight, void *user) {

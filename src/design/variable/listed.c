@@ -30,13 +30,13 @@ static size_t count_up_to(const double *sorted, size_t count, double x) {
     return low;
 }
 
-static size_t atoms_up_to(const wk_rv *v, double x) {
-    return count_up_to(v->points, v->point_count, x + same_atom * fabs(x));
-}
+static double slack_at(double x) { return isfinite(x) ? same_atom * fabs(x) : 0; }
+
+static size_t atoms_up_to(const wk_rv *v, double x) { return count_up_to(v->points, v->point_count, x + slack_at(x)); }
 
 static double atoms_log_density(const wk_rv *v, double x) {
     const size_t count = atoms_up_to(v, x);
-    return count && v->points[count - 1] >= x - same_atom * fabs(x) ? log(LISTED->mass[count - 1]) : -INFINITY;
+    return count && v->points[count - 1] >= x - slack_at(x) ? log(LISTED->mass[count - 1]) : -INFINITY;
 }
 
 static double atoms_cdf(const wk_rv *v, double x, unsigned tail) {

@@ -58,7 +58,9 @@ static double cdf_at_index(double k, const void *law, unsigned tail) {
     return wk_rv_cdf(law, lattice_point(law, k), tail);
 }
 static double cdf_at_point(double k, const void *law, unsigned tail) {
-    return wk_rv_cdf(law, ((const wk_rv *)law)->points[(size_t)k], tail);
+    const wk_rv *v = law;
+    const double x = v->points[(size_t)k];
+    return x == -INFINITY ? v->cdf(v, x, tail) : wk_rv_cdf(v, x, tail); /* even that may be an atom */
 }
 
 double wk_rv_quantile(const wk_rv *v, double p, unsigned tail) {
@@ -161,6 +163,31 @@ static double weighted_power(double x, double log_weight, void *user) {
     return pow(gap < 0 ? -1 : 1, order) * exp(order * log(fabs(gap)) + log_weight);
 }
 
+/* The user data are those of weighted_power(), and then the sign of the side to keep. */
+static double one_sided_power(double x, double log_weight, void *user) {
+    const double *constants = user;
+    return (x - constants[1]) * constants[2] > 0 ? weighted_power(x, log_weight, user) : 0;
+}
+
+/* In a nested integral two infinite sides can cancel, as in a ratio of normals. A finite next moment rules that out. */
+static bool sides_may_diverge(const wk_rv *v, double order, double about) {
+    return v->expect && fmod(order, 2) == 1 && isinf(v->support.lower) && isinf(v->support.upper) &&
+           !isfinite(v->expect(v, weighted_power, (double[]){order + 1, about}));
+}
+
+/* If the rarest atoms of a list that was cut count, so would those left out. */
+static bool cut_atoms_count(const wk_rv *v, double *constants) {
+    if (v->kind != WK_RV_POINTS || !(v->resolution > 0)) return false;
+    double whole = 0, remote = 0;
+    for (size_t i = 0; i < v->point_count; i++) {
+        const double log_mass = v->log_density(v, v->points[i]);
+        const double term = fabs(weighted_power(v->points[i], log_mass, constants));
+        whole += term;
+        if (log_mass < log(v->resolution) + 10) remote += term;
+    }
+    return remote > 1e-6 * whole;
+}
+
 double wk_rv_moment(const wk_rv *v, double order, double about) {
     if (order == 0) return 1;
     if (v->closed_moments && v->moments && (order == 1 || order == 2 || order == 3 || order == 4)) {
@@ -172,6 +199,12 @@ double wk_rv_moment(const wk_rv *v, double order, double about) {
         if (order == 1 || !isnan(moments[(int)order - 1])) return moments[(int)order - 1];
     }
     double constants[] = {order, about};
+    if (cut_atoms_count(v, constants)) return NAN;
+    if (sides_may_diverge(v, order, about)) {
+        const double sum = v->expect(v, one_sided_power, (double[]){order, about, 1}) +
+                           v->expect(v, one_sided_power, (double[]){order, about, -1});
+        return isfinite(sum) ? sum : NAN; /* a faint pole may be seen from one side only */
+    }
     if (order < 0 && !v->expect && !v->point_count) return wk_rv_integrate(v, weighted_power, constants, &about, 1);
     return wk_rv_expect(v, weighted_power, constants);
 }
