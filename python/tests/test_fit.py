@@ -93,3 +93,17 @@ def test_groups_stack(frame):
     table = wilks.lm("y ~ z", frame, by="region").to_frame()
     east = table[(table.group == "east") & (table.term == "z")]
     assert east.estimate.item() == pytest.approx(wilks.lm("y ~ z", frame[frame.region == "east"]).coef["z"], rel=1e-12)
+
+
+def test_robust_errors_survive_saving_and_constraining(frame, tmp_path):
+    design = np.column_stack([np.ones(len(frame)), frame.z])
+    bread = np.linalg.inv(design.T @ design)
+    residuals = frame["count"].to_numpy() - design @ bread @ design.T.dot(frame["count"])
+    want = np.sqrt(np.diag(bread @ (design.T * residuals**2) @ design @ bread))
+
+    fit = wilks.lm("count ~ z", frame, vcov="hc0")
+    fit.save(tmp_path / "fit.json")
+    constrained = wilks.lm("count ~ z + w", frame, vcov="hc0").constrain("w = 0")
+    for other in (fit, wilks.load(tmp_path / "fit.json"), constrained):
+        assert list(other.se.values())[:2] == pytest.approx(want, rel=1e-9)
+        assert np.sqrt(np.diag(other.covariance())[:2]) == pytest.approx(want, rel=1e-9)

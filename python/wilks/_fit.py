@@ -101,7 +101,8 @@ class Fit(Result):
     @property
     def se(self) -> dict[str, float]:
         """The standard errors by term, of the kind that the `vcov` option chose; NaN where there is none."""
-        if self._report is not None or self._rendered:
+        may_be_robust = "vcov" in self._asked or not _core.rows(self._model)  # a loaded fit keeps its own vcov
+        if self._report is not None or self._rendered or may_be_robust:
             return {row["term"]: _number(row["std_error"]) for row in self["coefficients"]}
         return dict(zip(self._estimates[0], self._estimates[2], strict=True))
 
@@ -113,12 +114,13 @@ class Fit(Result):
     @cached_property
     def vcov(self) -> Array:
         """The covariance of the estimates, in the order of `terms`, of the kind that the `vcov` option chose."""
-        return self.covariance(self._asked.get("vcov"))
+        return self.covariance()
 
     def covariance(self, kind: str | None = None) -> Array:
-        """The covariance of one kind: "model", "hc0" to "hc3", or "cluster:COLUMN"."""
+        """The covariance of one kind: "model", "hc0" to "hc3", or "cluster:COLUMN"; by default the fit's."""
         import numpy as np
 
+        kind = kind or self._asked.get("vcov")
         if kind not in (None, "model") and self._refit is not None:
             return np.array(self._refit({"vcov": kind, "covariance": True})["covariance"], dtype=np.float64)
         if kind == self._asked.get("vcov") and self._asked.get("covariance"):
