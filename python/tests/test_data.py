@@ -182,3 +182,18 @@ def test_a_fit_keeps_its_arrays_alive_and_notices_a_change():
     reused[0] *= 2
     with pytest.raises(wilks.DataError, match="changed in place"):
         fit.test("x = 0")
+
+
+@pytest.mark.parametrize("rows", [50, ROWS])
+def test_series_in_different_orders_are_refused(rows):
+    frame = pd.DataFrame({"x": X, "y": Y})[:rows]
+    shuffled = frame.sort_values("y")
+    for call in (
+        lambda: wilks.lm("y ~ x", shuffled, weights=1 + frame.x),
+        lambda: wilks.lm("y ~ x", {"y": frame.y, "x": shuffled.x}),
+        lambda: wilks.test("t", frame.y, shuffled.x, paired=True),
+    ):
+        with pytest.raises(wilks.DataError, match="same index in different orders"):
+            call()
+    lagged = wilks.lm("y ~ x", {"y": frame.y[1:], "x": frame.x[:-1]})
+    assert lagged.coef["x"] == pytest.approx(slope(X[: rows - 1], Y[1:rows]), rel=1e-9)

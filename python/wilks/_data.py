@@ -97,6 +97,7 @@ class Source:
         if type(data) is dict or isinstance(data, Mapping):
             return self._from_columns(data, wanted)
         if _is(data, "pandas", "DataFrame"):
+            _check_aligned({"data": data, **self._extra})
             return self._from_columns(_from_pandas(data, chooser(wanted)), wanted)
         if getattr(getattr(data, "dtype", None), "names", None):
             return self._from_columns({name: data[name] for name in data.dtype.names}, wanted)
@@ -130,6 +131,7 @@ class Source:
             else:
                 chosen[name] = values
         chosen.update(self._extra)
+        _check_aligned(chosen)
         rows = _common_length(chosen or {str(key): data[key] for key in data if data[key] is not None})
 
         streamed = [name for name, values in chosen.items() if _is_arrow(values)]
@@ -171,6 +173,22 @@ def _common_length(columns: dict[str, Any]) -> int:
         elif length != rows:
             raise DataError(f'column "{name}" has {length} rows and "{first}" has {rows}; make them equally long')
     return max(rows, 0)
+
+
+def _check_aligned(columns: dict[str, Any]) -> None:
+    """Rows pair by position. Where pandas would pair the same labels otherwise, either could be meant."""
+    pandas = sys.modules.get("pandas")
+    if pandas is None or len(columns) < 2:
+        return
+    kinds = (pandas.Series, pandas.DataFrame)
+    indexes = [(name, values.index) for name, values in columns.items() if isinstance(values, kinds)]
+    for name, index in indexes[1:]:
+        first, labels = indexes[0]
+        if not index.equals(labels) and len(index) == len(labels) and set(index) == set(labels):
+            raise DataError(
+                f'"{name}" and "{first}" have the same index in different orders; '
+                "align them with .reindex(), or pair them by position with .to_numpy()"
+            )
 
 
 def _is_arrow(values: Any) -> bool:
