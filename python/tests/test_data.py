@@ -197,3 +197,9 @@ def test_series_in_different_orders_are_refused(rows):
             call()
     lagged = wilks.lm("y ~ x", {"y": frame.y[1:], "x": frame.x[:-1]})
     assert lagged.coef["x"] == pytest.approx(slope(X[: rows - 1], Y[1:rows]), rel=1e-9)
+
+
+def test_a_polars_categorical_has_one_baseline_in_a_dict_or_a_frame():
+    columns = {"y": Y[:6], "g": pl.Series(list("cabcab"), dtype=pl.Categorical)}
+    for data in (columns, pl.DataFrame(columns)):
+        assert wilks.lm("y ~ g", data).terms == ["(Intercept)", "gb", "gc"]

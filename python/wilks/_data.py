@@ -203,6 +203,8 @@ def _to_arrow(columns: dict[str, Any]) -> object:
     import pyarrow as pa
 
     def convert(name: str, values: Any) -> Any:
+        if _is(values, "polars", "Series"):
+            values = _with_sorted_levels(values)
         try:
             if hasattr(values, "__arrow_c_stream__") and not _is(values, "pandas", "Series"):
                 return pa.chunked_array(values)
@@ -291,12 +293,19 @@ def _from_polars(frame: Any, is_wanted: Callable[[str], bool]) -> tuple[Any, lis
     if isinstance(frame, pl.LazyFrame):
         frame = frame.select(pl.nth([names.index(name) for name in chosen])).collect()
     frame = frame[chosen]
-    # A Categorical sorts by its text, whatever order its dictionary happens to be in.
     for name, dtype in frame.schema.items():
         if dtype == pl.Categorical:
-            levels = frame[name].drop_nulls().unique().cast(pl.String).sort()
-            frame = frame.with_columns(frame[name].cast(pl.Enum(levels)))
+            frame = frame.with_columns(_with_sorted_levels(frame[name]))
     return frame, [name for name in names if name not in chosen]
+
+
+def _with_sorted_levels(series: Any) -> Any:
+    """A polars Categorical sorts by its text, whatever order its dictionary happens to be in."""
+    import polars as pl
+
+    if series.dtype != pl.Categorical:
+        return series
+    return series.cast(pl.Enum(series.drop_nulls().unique().cast(pl.String).sort()))
 
 
 def _from_parquet(paths: list[str], is_wanted: Callable[[str], bool]) -> tuple[Any, list[str]]:
