@@ -3,6 +3,7 @@
 import csv
 import os
 import random
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -26,6 +27,8 @@ PAGES = [
     (["sprt", "x ~ bernoulli", "--null", "prob=0.5", "--alt", "prob=0.7"], ["operating characteristic"]),
     (["simulate", "x ~ exponential", "--at", "rate=2", "--n", "20"], ["sampling distribution"]),
     (["bound", "bernoulli(0.1)", "--n", "100", "--threshold", "20"], ["chernoff"]),
+    (["theory", "x ~ gamma", "--at", "shape=2,rate=3"], []),
+    (["predict", "examples/cars_line.json", "examples/cars.csv"], []),
 ]
 
 
@@ -94,6 +97,17 @@ class PageTest(unittest.TestCase):
                 for word in words:
                     self.assertIn(word, document.plotted.lower())
                 self.assertTrue(any(text.startswith(f"wilks {arguments[0]} ") for text in document.texts))
+
+    def test_a_wide_table_wraps_its_headings_rather_than_hide_digits(self) -> None:
+        fits = [shutil.copy(f"examples/cars_{shape}.json", self.folder) for shape in ("line", "curve")]
+        page = self.page("compare", *fits)
+        measure = """<script>
+            document.body.style.width = "990px";
+            const boxes = [...document.querySelectorAll(".scroll")];
+            document.title = "clipped: " + boxes.filter(box => box.scrollWidth > box.clientWidth).length;
+        </script>"""
+        page.write_text(page.read_text() + measure)
+        self.assertIn("clipped: 0", Document(page).texts)
 
     def test_a_million_rows_make_a_small_page_that_shows_the_outlier(self) -> None:
         draw = random.Random(1).random
