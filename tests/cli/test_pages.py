@@ -3,7 +3,7 @@
 import csv
 import os
 import random
-import shutil
+import re
 import subprocess
 import tempfile
 import unittest
@@ -99,14 +99,14 @@ class PageTest(unittest.TestCase):
                 self.assertTrue(any(text.startswith(f"wilks {arguments[0]} ") for text in document.texts))
 
     def test_a_wide_table_wraps_its_headings_rather_than_hide_digits(self) -> None:
-        fits = [shutil.copy(f"examples/cars_{shape}.json", self.folder) for shape in ("line", "curve")]
-        page = self.page("compare", *fits)
+        page = self.page("compare", "examples/cars_line.json", "examples/cars_curve.json")
         measure = """<script>
-            document.body.style.width = "990px";
+            document.body.style.width = "900px";
             const boxes = [...document.querySelectorAll(".scroll")];
             document.title = "clipped: " + boxes.filter(box => box.scrollWidth > box.clientWidth).length;
         </script>"""
-        page.write_text(page.read_text() + measure)
+        # The page's own policy would stop the script that measures it.
+        page.write_text(re.sub("<meta http-equiv[^>]*>", "", page.read_text()) + measure)
         self.assertIn("clipped: 0", Document(page).texts)
 
     def test_a_million_rows_make_a_small_page_that_shows_the_outlier(self) -> None:
