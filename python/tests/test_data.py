@@ -123,7 +123,9 @@ def test_a_dot_takes_the_columns_in_order():
 def test_weights_may_be_an_array():
     want = np.polyfit(X, Y, 1, w=(1 + X) ** 0.5)[0]
     for data in ({"y": Y, "x": X}, pa.table({"y": Y, "x": X})):
-        assert wilks.lm("y ~ .", data, weights=1 + X).coef["x"] == pytest.approx(want, rel=1e-11)
+        fit = wilks.lm("y ~ .", data, weights=1 + X)
+        assert fit.terms == ["(Intercept)", "x"]
+        assert fit.coef["x"] == pytest.approx(want, rel=1e-11)
 
 
 def test_streams_records_and_files(tmp_path):
