@@ -124,6 +124,22 @@ static void irregular_maxima(void **state) {
     check_fits(cases, COUNT(cases), 1e-10);
 }
 
+static void a_kernel_without_an_integral_is_refused(void **state) {
+    (void)state;
+    assert_non_null(strstr(REFUSAL("fit", "model", "x ~ kernel(x^a) where x > 0", "file", temporary_csv(DATA_P)),
+                           "finite integral"));
+}
+
+static void a_kernel_may_have_a_pole_away_from_zero(void **state) {
+    (void)state;
+    /* The estimate is -1/mean(log(1 - x)), and its error is that over the root of n. */
+    const double b = -3 / log(0.5 * 0.125 * 0.001);
+    const fit_case pole = {
+        "pole at 1",  "x ~ kernel((1 - x)^(b - 1)) where 0 < x < 1", "x\n0.5\n0.875\n0.999\n", "ok", 1, {b},
+        {b / sqrt(3)}};
+    check_fits(&pole, 1, 1e-7);
+}
+
 static void ties_and_intervals_of_maxima(void **state) {
     (void)state;
     static const struct {
@@ -250,6 +266,8 @@ int main(void) {
         cmocka_unit_test(regular_maxima),
         cmocka_unit_test(moments),
         cmocka_unit_test(irregular_maxima),
+        cmocka_unit_test(a_kernel_without_an_integral_is_refused),
+        cmocka_unit_test(a_kernel_may_have_a_pole_away_from_zero),
         cmocka_unit_test(ties_and_intervals_of_maxima),
         cmocka_unit_test(rival_maxima_are_listed),
         cmocka_unit_test(iterates_are_the_textbook_ones),

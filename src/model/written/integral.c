@@ -113,10 +113,31 @@ static bool hides_pole(const wk_integrator *self, double end) {
     return self->integrand->slopes && (end == self->scalars[0] || end == self->scalars[1]);
 }
 
+/* The mass between `from` and a finite end, where each piece, a third of the last in length, has `ratio` of its mass.
+ * The logarithm of the distance from the end, which a score holds, is then exponential; two atoms have its mean and,
+ * as far as doubles reach, its variance. */
+static void add_remainder(wk_integrator *self, double from, double limit, double mass, double ratio) {
+    const double gap = fabs(from - limit), depth = -log(3) / log(ratio);
+    const double near = fmax(gap * exp(-2 * depth), fmax(DBL_EPSILON * fabs(limit), 1e-152));
+    const double x = limit + copysign(near, from - limit);
+    const double share = near < gap ? fmin(1, depth / log(gap / fabs(x - limit))) : 0;
+    add_atom(self, from, mass * (1 - share));
+    add_atom(self, x, mass * share);
+}
+
+/* Whether the mass per unit of log distance, as far towards an end of 0 or infinity as we go, still exceeds `mass`. */
+static bool grows_for_ever(wk_integrator *self, double from, double limit, double mass) {
+    if (isfinite(limit) && limit != 0) return false;
+    const double x = limit == 0 ? copysign(1e-140, from) : copysign(1e140, limit);
+    double height;
+    wk_integrator_log_densities(self, 1, &x, &height);
+    return isfinite(height) && height + log(fabs(x)) - self->reference > log(mass);
+}
+
 static void walk(wk_integrator *self, double from, double limit, double step) {
     const double direction = limit > from ? 1 : -1;
     double last = NAN, before = NAN;
-    for (int closing = 0; from != limit && !self->diverged;) {
+    for (int closing = 0, growing = 0; from != limit && !self->diverged;) {
         const double remaining = fabs(limit - from);
         double next = from + direction * step;
         if (remaining <= 2 * step) {
@@ -134,12 +155,17 @@ static void walk(wk_integrator *self, double from, double limit, double step) {
         if (closing ? remaining < fmax(reach, 1e-140) : fabs(next) > 1e140) {
             const double ratio = last / before;
             self->diverged |= ratio > 1 - 1e-6 && closing != 1 && closing != 2 && closing != 3;
-            if (ratio < 1) add_atom(self, from, last * ratio / (1 - ratio));
+            if (ratio < 1 && ratio > 0 && closing > 3)
+                add_remainder(self, from, limit, last * ratio / (1 - ratio), ratio);
+            else if (ratio < 1)
+                add_atom(self, from, last * ratio / (1 - ratio));
             return;
         }
         before = last;
         last = next == from ? NAN : bisect(self, from, next, INFINITY, 0);
         if (last <= 1e-19 * self->total && last <= before) return;
+        growing = last > before ? growing + 1 : 0;
+        if (growing == 6 && (closing || isinf(limit))) self->diverged |= grows_for_ever(self, from, limit, last);
         from = next;
         if (!closing) step *= 3;
     }

@@ -136,6 +136,8 @@ static wilks_status maximize(const wilks_context *ctx, wilks_fit *fit, const dou
     if (status == WILKS_ERR_DOMAIN)
         wk_error_append(error, "; check that the density is positive at every value of \"%s\", or give --start",
                         self->model->columns[0]);
+    if (status == WILKS_ERR_DOMAIN && self->model->unnormalized)
+        wk_error_append(error, "; a kernel also needs a finite integral over the support, which `where` gives");
     return status;
 }
 
