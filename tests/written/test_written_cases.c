@@ -130,6 +130,17 @@ static void a_kernel_without_an_integral_is_refused(void **state) {
                            "finite integral"));
 }
 
+static void an_indicator_is_an_end_of_the_support(void **state) {
+    (void)state;
+    static const char *const models[] = {"x ~ density(ifelse(x >= t, exp(t - x), 0))",
+                                         "x ~ density(exp(t - x)*(x > t))"};
+    for (size_t i = 0; i < COUNT(models); i++) {
+        wilks_report *report = FIT(models[i], DATA_P);
+        assert_close(models[i], number_at(report, "coefficients.0.conf_low"), 0.4 + log(0.05) / 8, 1e-6);
+        wilks_report_free(report);
+    }
+}
+
 static void a_kernel_may_have_a_pole_away_from_zero(void **state) {
     (void)state;
     /* The estimate is -1/mean(log(1 - x)), and its error is that over the root of n. */
@@ -267,6 +278,7 @@ int main(void) {
         cmocka_unit_test(moments),
         cmocka_unit_test(irregular_maxima),
         cmocka_unit_test(a_kernel_without_an_integral_is_refused),
+        cmocka_unit_test(an_indicator_is_an_end_of_the_support),
         cmocka_unit_test(a_kernel_may_have_a_pole_away_from_zero),
         cmocka_unit_test(ties_and_intervals_of_maxima),
         cmocka_unit_test(rival_maxima_are_listed),

@@ -137,6 +137,24 @@ static void find_kinks(wk_builder *self, wk_node density) {
         mark_kinks(self, self->components->arguments[k], kinked);
 }
 
+static bool is_log_of_zero(const wk_graph *g, wk_node f) {
+    double value;
+    return wk_graph_is_constant(g, f, &value) && value == -INFINITY;
+}
+
+/* A support may be written into the density, as a factor (x < t) or as ifelse(x < t, ..., 0). */
+static void mark_cliffs(wk_builder *self, wk_node f, bool *cliffs) {
+    wk_graph *g = self->graph;
+    const wk_graph_node node = wk_graph_at(g, f);
+    if (node.op == WK_OP_ADD || node.op == WK_OP_SUB) mark_cliffs(self, node.args[0], cliffs);
+    if (node.op == WK_OP_ADD) mark_cliffs(self, node.args[1], cliffs);
+    if (node.op != WK_OP_LOG && node.op != WK_OP_IFELSE) return;
+    const wk_op test = wk_graph_at(g, node.args[0]).op;
+    const bool cuts = node.op == WK_OP_LOG ? test == WK_OP_LESS || test == WK_OP_LESS_EQUAL || test == WK_OP_AND
+                                           : is_log_of_zero(g, node.args[1]) || is_log_of_zero(g, node.args[2]);
+    if (cuts && wk_graph_depends(g, node.args[0], wk_graph_column(g, 0))) mark_kinks(self, node.args[0], cliffs);
+}
+
 wilks_status wk_builder_combine(wk_builder *self, wilks_error *error) {
     wk_model *model = self->model;
     wk_graph *g = self->graph;
@@ -165,5 +183,10 @@ wilks_status wk_builder_combine(wk_builder *self, wilks_error *error) {
         const wk_node slack = model->conditions[i].slack;
         model->moving_support |= wk_uses(g, slack) & WK_USES_PARAMETERS && wk_graph_depends(g, slack, x);
     }
+    bool *cliffs = wk_new(&model->arena, bool, model->size);
+    if (!cliffs) return wk_out_of_memory(error);
+    model->cliffs = cliffs;
+    if (model->written || self->has_kernel) mark_cliffs(self, density, cliffs);
+    for (size_t j = 0; j < model->size; j++) model->moving_support |= cliffs[j];
     return wk_graph_status(g, error);
 }

@@ -75,7 +75,8 @@ static wilks_status classify(const wilks_context *ctx, wilks_fit *fit, bool expe
             self->found.greatest[j] == model->domains[j].upper)
             self->reasons[j] = WK_UNIDENTIFIED;
         diverging[j] = fate == WK_FATE_DIVERGING, integer[j] = model->domains[j].integer;
-        const bool has_fisher = expected && model->kinked[j] && (fate == WK_FATE_ON_KINK || fate == WK_FATE_FLAT);
+        const bool has_fisher =
+            expected && model->kinked[j] && !model->cliffs[j] && (fate == WK_FATE_ON_KINK || fate == WK_FATE_FLAT);
         irregular[j] = best->unbounded || self->reasons[j] ||
                        (fate != WK_FATE_REGULAR && !fit->optimum.at_bound[j] && !has_fisher);
     }
@@ -90,7 +91,8 @@ static wilks_status allow_for_kinks(const wilks_context *ctx, wilks_fit *fit, wi
     const wk_model *model = self->model;
     const size_t p = model->size;
     size_t kinks = 0, smooth = 0;
-    for (size_t j = 0; j < p; j++) kinks += fit->irregular[j] && model->kinked[j], smooth += !fit->irregular[j];
+    for (size_t j = 0; j < p; j++)
+        kinks += fit->irregular[j] && model->kinked[j] && !model->cliffs[j], smooth += !fit->irregular[j];
     if (!kinks || !smooth || fit->optimum.outcome != WILKS_OUTCOME_OK) return WILKS_OK;
     double *a = wk_new(&fit->arena, double, p *p);
     if (!a) return wk_out_of_memory(error);
@@ -99,7 +101,7 @@ static wilks_status allow_for_kinks(const wilks_context *ctx, wilks_fit *fit, wi
                                   costly ? WK_WANT_PRODUCTS : WK_WANT_EXPECTED, a, error));
     for (size_t k = 0; k < p; k++) {
         const double pivot = a[k * p + k];
-        for (size_t i = 0; fit->irregular[k] && model->kinked[k] && pivot > 0 && i < p; i++)
+        for (size_t i = 0; fit->irregular[k] && model->kinked[k] && !model->cliffs[k] && pivot > 0 && i < p; i++)
             for (size_t j = 0; i != k && j < p; j++)
                 if (j != k) a[i * p + j] -= a[i * p + k] * a[k * p + j] / pivot;
         for (size_t i = 0; fit->irregular[k] && i < p; i++) a[i * p + k] = a[k * p + i] = 0;

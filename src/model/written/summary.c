@@ -108,12 +108,17 @@ static const char *irregularity(const wilks_fit *fit, size_t j) {
     const wk_written *self = fit->model;
     const wk_summit *best = &self->found.best;
     if (!fit->irregular[j] || best->unbounded || self->reasons[j] == WK_UNIDENTIFIED) return NULL;
-    if (best->fates[j] == WK_FATE_INTEGER) return "a whole number has none, and the other errors take it as known";
-    if (wk_on_support(self->model, best, j) || (best->fates[j] == WK_FATE_ON_WALL && self->model->moving_support))
+    if (best->fates[j] == WK_FATE_INTEGER)
+        return self->kink_errors && self->model->kinked[j]
+                   ? "a whole number has none"
+                   : "a whole number has none, and the other errors take it as known";
+    if (best->fates[j] == WK_FATE_DIVERGING) return NULL;
+    if (wk_on_support(self->model, best, j) || self->model->cliffs[j] ||
+        (best->fates[j] == WK_FATE_ON_WALL && self->model->moving_support))
         return "the edge of the support sets the estimate, and the usual theory does not hold there";
     if (self->reasons[j] == WK_STEEP_EDGE)
         return "the support moves, and the density meets its edge too steeply for the usual theory to hold";
-    if (self->model->kinked[j] && best->fates[j] != WK_FATE_DIVERGING)
+    if (self->model->kinked[j])
         return "the likelihood has kinks, and so no observed information; --information expected gives the "
                "large-sample error";
     return NULL;
