@@ -5,11 +5,11 @@
 
 static double tolerance(const wk_summit *summit) { return 4 * summit->at.noise + 1e-14; }
 
-/* The maximum over the other parameters, with parameter j moved by `shift`. */
-static wilks_status neighbour(wk_climber *self, const wk_search *search, const wk_summit *from, size_t j, double shift,
+/* The maximum over the other parameters, with parameter j moved to `value`. */
+static wilks_status neighbour(wk_climber *self, const wk_search *search, const wk_summit *from, size_t j, double value,
                               wk_summit *out, wilks_error *error) {
     wk_summit_copy(self->size, out, from);
-    out->theta[j] += shift;
+    out->theta[j] = value;
     out->value = -INFINITY;
     if (out->theta[j] < self->domains[j].lower || out->theta[j] > self->domains[j].upper) return WILKS_OK;
     for (size_t k = 0; k < self->size; k++)
@@ -29,7 +29,7 @@ static wilks_status round_off(wk_climber *self, const wk_search *search, wk_summ
         first = j;
     }
     if (first == self->size || best->outcome == WILKS_OUTCOME_NO_MLE) return WILKS_OK;
-    WK_TRY(neighbour(self, search, best, first, 0, spare, error));
+    WK_TRY(neighbour(self, search, best, first, best->theta[first], spare, error));
     wk_summit_copy(self->size, best, spare);
     bool moved = true;
     for (int round = 0; moved; round++) {
@@ -37,7 +37,7 @@ static wilks_status round_off(wk_climber *self, const wk_search *search, wk_summ
         for (size_t j = first; j < self->size; j++) {
             if (best->fates[j] == WK_FATE_INTEGER) found->least[j] = found->greatest[j] = NAN;
             for (int shift = -1; shift <= 1 && best->fates[j] == WK_FATE_INTEGER; shift += 2) {
-                WK_TRY(neighbour(self, search, best, j, shift, spare, error));
+                WK_TRY(neighbour(self, search, best, j, best->theta[j] + shift, spare, error));
                 const double gain = spare->value - best->value, tie = isfinite(best->value) ? tolerance(best) : 0;
                 if (gain > tie) wk_summit_copy(self->size, best, spare), moved = true;
                 if (fabs(gain) <= tie) (shift < 0 ? found->least : found->greatest)[j] = spare->theta[j];
@@ -47,8 +47,12 @@ static wilks_status round_off(wk_climber *self, const wk_search *search, wk_summ
     }
     for (size_t j = first; j < self->size; j++) { /* of two that tie, the textbook formulas give the greater */
         if (best->fates[j] != WK_FATE_INTEGER || isnan(found->greatest[j])) continue;
-        found->least[j] = fmin(found->least[j], best->theta[j]);
-        WK_TRY(neighbour(self, search, best, j, 1, spare, error));
+        if (!isnan(found->least[j])) { /* a tie on both sides is rounding, and the real maximum is the better guide */
+            found->least[j] = found->greatest[j] = NAN;
+            continue;
+        }
+        found->least[j] = best->theta[j];
+        WK_TRY(neighbour(self, search, best, j, best->theta[j] + 1, spare, error));
         wk_summit_copy(self->size, best, spare);
     }
     return WILKS_OK;
@@ -145,6 +149,101 @@ static wilks_status measure_level(probe *self, wk_found *found, wilks_error *err
     return WILKS_OK;
 }
 
+static void send_to_limit(const wk_climber *self, wk_summit *summit, size_t j, double direction) {
+    summit->limits[j] = direction < 0 ? self->domains[j].lower : self->domains[j].upper;
+    summit->fates[j] = isinf(summit->limits[j]) ? WK_FATE_DIVERGING : WK_FATE_ON_BOUND;
+    summit->outcome = WILKS_OUTCOME_NO_MLE;
+}
+
+/* As neighbour(), with parameter j held there. */
+static wilks_status profile(wk_climber *self, const wk_search *search, wk_summit *from, size_t j, double value,
+                            wk_summit *out, wilks_error *error) {
+    const wk_fate fate = from->fates[j];
+    from->fates[j] = WK_FATE_INTEGER;
+    const wilks_status status = neighbour(self, search, from, j, value, out, error);
+    from->fates[j] = fate;
+    return status;
+}
+
+/* Far out on a ridge that rises for ever, as towards the binomial's Poisson limit, the slope is lost in rounding and a
+ * climb seems to have arrived. Such a ridge is level further out and falls gently on the way back. */
+static wilks_status follow_ridge(wk_climber *self, const wk_search *search, wk_summit *best, size_t j, wk_summit *spare,
+                                 wilks_error *error) {
+    const wk_domain *domain = &self->domains[j];
+    const double distance = best->theta[j] - domain->lower, slight = 1e-6 + tolerance(best);
+    if (!(domain->integer || best->singular || best->narrow) || isfinite(domain->upper) || isinf(distance) ||
+        distance < 1e5)
+        return WILKS_OK;
+    double drop = 0;
+    for (double back = distance / 10; back > 1 && drop <= slight;) {
+        WK_TRY(profile(self, search, best, j, domain->lower + back, spare, error));
+        drop = best->value - spare->value, back /= 10;
+    }
+    if (!(drop > slight && drop < 200 * slight)) return WILKS_OK;
+    WK_TRY(profile(self, search, best, j, domain->lower + 4 * distance, spare, error));
+    if (!(spare->value >= best->value - tolerance(best) - spare->at.noise - 1e-10)) return WILKS_OK;
+    for (size_t k = 0; k < self->size; k++) {
+        const double move = spare->theta[k] - best->theta[k];
+        const double information = fabs(best->at.information.rect[k * self->size + k]);
+        if (k == j || (move * move * information > 1e-3 && fabs(move) > 0.3 * fabs(best->theta[k])))
+            send_to_limit(self, best, k, move);
+    }
+    return WILKS_OK;
+}
+
+/* The climb over kinks can carry several parameters out together onto a plateau, as when the data are separated. The
+ * likelihood then keeps its height when they all grow, and loses it when they vanish. */
+static wilks_status follow_ray(wk_climber *self, const wk_search *search, wk_summit *best, double *theta,
+                               wilks_error *error) {
+    size_t count = 0, kinks = 0;
+    for (size_t j = 0; search->kinked && j < self->size; j++) {
+        const bool idle = !search->kinked[j] && !wk_is_bounded(&self->domains[j]) && may_be_level(self, best, j);
+        theta[j] = idle ? 4 * best->theta[j] : best->theta[j];
+        count += idle, kinks += search->kinked[j], self->held[j] = !idle;
+    }
+    if (!kinks || count < 2) return WILKS_OK;
+    WK_TRY(wk_climber_evaluate(self, theta, WK_WANT_VALUE, &self->trial, error));
+    if (!(self->trial.value >= best->value - 1e-9)) return WILKS_OK;
+    for (size_t j = 0; j < self->size; j++) theta[j] = self->held[j] ? theta[j] : 1e-6 * theta[j];
+    WK_TRY(wk_climber_evaluate(self, theta, WK_WANT_VALUE, &self->trial, error));
+    for (size_t j = 0; self->trial.value < best->value - 1e-3 && j < self->size; j++)
+        if (theta[j] != best->theta[j]) send_to_limit(self, best, j, theta[j]);
+    return WILKS_OK;
+}
+
+/* A level ridge may run into a bound, as a + b does with both positive. Its end is no better than the rest of it. */
+static wilks_status leave_bound(wk_climber *self, const wk_search *search, wk_summit *best, size_t j, wk_summit *spare,
+                                wilks_error *error) {
+    const wk_domain *domain = &self->domains[j];
+    const double reach = 1 / sqrt(best->at.information.rect[j * self->size + j]);
+    const double below = best->theta[j] - domain->lower, above = domain->upper - best->theta[j];
+    if ((best->fates[j] != WK_FATE_ON_BOUND && best->fates[j] != WK_FATE_REGULAR) || search->exchangeable ||
+        !(fmin(below, above) < 0.03 * reach && fabs(best->at.score[j]) * reach < 1e-3))
+        return WILKS_OK;
+    const double value = best->theta[j] + (below < above ? 0.3 : -0.3) * reach;
+    if (!(value > domain->lower && value < domain->upper)) return WILKS_OK;
+    WK_TRY(profile(self, search, best, j, value, spare, error));
+    if (spare->outcome != WILKS_OUTCOME_OK || spare->value < best->value - 1e-8 - tolerance(best)) return WILKS_OK;
+    spare->fates[j] = WK_FATE_REGULAR;
+    WK_TRY(wk_climb_fully(self, search, spare, error));
+    if (spare->outcome == WILKS_OUTCOME_OK && spare->singular) wk_summit_copy(self->size, best, spare);
+    return WILKS_OK;
+}
+
+/* As a scale falls to 0 the information on a location has no limit, and its last value means nothing. */
+static wilks_status unsettle(wk_climber *self, wk_summit *best, size_t j, double *theta, wilks_error *error) {
+    const size_t p = self->size;
+    if (best->fates[j] != WK_FATE_ON_BOUND || best->theta[j] == best->limits[j]) return WILKS_OK;
+    for (size_t k = 0; k < p; k++) theta[k] = best->theta[k], self->held[k] = best->fates[k] != WK_FATE_REGULAR;
+    theta[j] += best->theta[j] - best->limits[j];
+    WK_TRY(wk_climber_evaluate(self, theta, WK_WANT_SCORE | WK_WANT_OBSERVED, &self->trial, error));
+    for (size_t k = 0; isfinite(self->trial.value) && k < p; k++) {
+        const double change = self->trial.information.rect[k * p + k] / best->at.information.rect[k * p + k];
+        if (!self->held[k] && fabs(change - 1) > 0.5) best->fates[k] = WK_FATE_UNSETTLED;
+    }
+    return WILKS_OK;
+}
+
 wilks_status wk_search_finish(wk_climber *self, const wk_search *search, wk_arena *arena, wk_found *found,
                               wilks_error *error) {
     wk_summit *best = &found->best, spare = wk_summit_new(arena, self->level.likelihood);
@@ -152,15 +251,21 @@ wilks_status wk_search_finish(wk_climber *self, const wk_search *search, wk_aren
     if (arena->failed) return wk_out_of_memory(error);
     for (size_t j = 0; j < self->size; j++) found->least[j] = found->greatest[j] = NAN;
     const bool examined = !best->unbounded && best->outcome != WILKS_OUTCOME_NOT_CONVERGED;
+    for (size_t j = 0; examined && best->outcome != WILKS_OUTCOME_NO_MLE && j < self->size; j++)
+        WK_TRY(leave_bound(self, search, best, j, &spare, error));
+    for (size_t j = 0; examined && best->outcome == WILKS_OUTCOME_OK && j < self->size; j++)
+        WK_TRY(follow_ridge(self, search, best, j, &spare, error));
+    if (examined && best->outcome == WILKS_OUTCOME_OK) WK_TRY(follow_ray(self, search, best, spare.theta, error));
     for (size_t j = 0, restarts = 0; examined && j < self->size; j++) {
         if (!may_be_level(self, best, j)) continue;
         for (size_t k = 0; k < self->size; k++) self->held[k] = k != j;
         probe along = {self, best, j, NAN};
         WK_TRY(measure_level(&along, found, error));
         if (isnan(along.higher) || restarts++ > 2 * self->size) continue;
-        WK_TRY(neighbour(self, search, best, j, along.higher - best->theta[j], &spare, error));
+        WK_TRY(neighbour(self, search, best, j, along.higher, &spare, error));
         if (spare.value > best->value && !spare.unbounded) wk_summit_copy(self->size, best, &spare), j = (size_t)-1;
     }
+    for (size_t j = 0; examined && j < self->size; j++) WK_TRY(unsettle(self, best, j, spare.theta, error));
     memset(self->held, 0, self->size);
     WK_TRY(round_off(self, search, &spare, found, error));
     for (size_t j = 0; j < self->size; j++) {

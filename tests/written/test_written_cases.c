@@ -124,10 +124,61 @@ static void irregular_maxima(void **state) {
     check_fits(cases, COUNT(cases), 1e-10);
 }
 
+static void ridges_that_rise_for_ever(void **state) {
+    (void)state;
+    /* With a variance above the mean, the supremum is the Poisson's. */
+    static const char spread[] = "x\n1\n18\n22\n25\n48\n";
+    static const fit_case cases[] = {
+        {"binomial", "x ~ binomial", spread, "no_mle", 2, {INFINITY, 0}, {NAN, NAN}, -41.0934543316},
+        {"binomial, written",
+         "x ~ pmf(choose(N, x)*p^x*(1 - p)^(N - x)) where 0 <= x <= N, integer N, 0 < p < 1",
+         spread,
+         "no_mle",
+         2,
+         {INFINITY, 0},
+         {NAN, NAN}},
+        {"binomial, finite", "x ~ binomial", "x\n16\n18\n22\n25\n27\n", "ok", 2, {99, 21.6 / 99}},
+        {"separated, with a kink",
+         "y ~ bernoulli(plogis(a + b*abs(x - c)))",
+         "x,y\n1,1\n2,1\n3,0\n4,0\n5,0\n6,1\n7,1\n",
+         "no_mle",
+         3,
+         {-INFINITY, INFINITY, 4}},
+    };
+    check_fits(cases, COUNT(cases), 1e-9);
+}
+
+static void a_vanishing_scale_leaves_no_errors(void **state) {
+    (void)state;
+    static const fit_case bins = {
+        "two bins", "interval(a, b) ~ normal", "a,b\n0,1\n0,1\n1,2\n1,2\n", "boundary", 2, {1, 0}, {NAN, NAN}};
+    check_fits(&bins, 1, 1e-9);
+}
+
 static void a_kernel_without_an_integral_is_refused(void **state) {
     (void)state;
     assert_non_null(strstr(REFUSAL("fit", "model", "x ~ kernel(x^a) where x > 0", "file", temporary_csv(DATA_P)),
                            "finite integral"));
+}
+
+static void the_end_of_a_level_ridge_is_no_estimate(void **state) {
+    (void)state;
+    static const char large[] = "x\n8e9\n19e9\n4e9\n27e9\n11e9\n6e9\n35e9\n14e9\n";
+    static const fit_case cases[] = {
+        {"a sum", "x ~ normal(a + b, 1e9) where a > 0, b > 0", large, "ok", 2, {NAN, NAN}, {NAN, NAN}},
+        {"a difference", "x ~ normal(a - b, 1e9) where a > 0, b > 0", large, "ok", 2, {NAN, NAN}, {NAN, NAN}},
+        {"two rates", "x ~ exponential(a + b) where a > 0, b > 0", large, "ok", 2, {NAN, NAN}, {NAN, NAN}},
+        {"two variances", "x ~ normal(0, sqrt(a + b)) where a >= 0, b >= 0", large, "ok", 2, {NAN, NAN}, {NAN, NAN}},
+        {"a true boundary", "x ~ normal(m, 1) where m >= 4.95", DATA_P, "boundary", 1, {4.95}, {NAN}},
+    };
+    check_fits(cases, COUNT(cases), 1e-9);
+}
+
+static void rounding_is_not_a_tie(void **state) {
+    (void)state;
+    wilks_report *report = FIT("x ~ hypergeometric(m = 2000, n = N - 2000, k = 3000) where integer N", "x\n7\n");
+    assert_close("N", number_at(report, "coefficients.0.estimate"), floor(2000.0 * 3000 / 7), 0);
+    wilks_report_free(report);
 }
 
 static void an_indicator_is_an_end_of_the_support(void **state) {
@@ -277,7 +328,11 @@ int main(void) {
         cmocka_unit_test(regular_maxima),
         cmocka_unit_test(moments),
         cmocka_unit_test(irregular_maxima),
+        cmocka_unit_test(ridges_that_rise_for_ever),
+        cmocka_unit_test(a_vanishing_scale_leaves_no_errors),
         cmocka_unit_test(a_kernel_without_an_integral_is_refused),
+        cmocka_unit_test(the_end_of_a_level_ridge_is_no_estimate),
+        cmocka_unit_test(rounding_is_not_a_tie),
         cmocka_unit_test(an_indicator_is_an_end_of_the_support),
         cmocka_unit_test(a_kernel_may_have_a_pole_away_from_zero),
         cmocka_unit_test(ties_and_intervals_of_maxima),
