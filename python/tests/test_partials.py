@@ -133,6 +133,13 @@ def test_later_inference_and_prediction_on_a_cluster(client, frame):
     assert "<table" in far._repr_html_()
 
 
+def test_requests_of_a_few_hundred_kilobytes_reach_the_workers(client):
+    rng = np.random.default_rng(5)
+    frame = pd.DataFrame(rng.normal(size=(2000, 60))).add_prefix("x").assign(y=rng.poisson(2, 2000))
+    fits = [wilks.glm("y ~ .", data, family="poisson") for data in (dd.from_pandas(frame, npartitions=2), frame)]
+    assert_agree(fits[0].to_dict(), fits[1].to_dict())
+
+
 def test_a_fit_survives_a_killed_worker(client, frame, monkeypatch):
     victim = min(client.run(os.getpid).values())
     advance, passes = partials._advance, []

@@ -50,8 +50,8 @@ class _Scheduler:
     def share(self, request: bytes, tasks: int) -> Any:
         return request
 
-    def map(self, function: Any, *columns: Any, **shared: Any) -> list[Any]:
-        return [delayed(function, pure=False)(*row, **shared) for row in zip(*columns, strict=True)]
+    def map(self, function: Any, rows: list[tuple[Any, ...]]) -> list[Any]:
+        return [delayed(function, pure=False)(*row) for row in rows]
 
     def gather(self, tasks: list[Any]) -> list[bytes]:
         return list(compute(*tasks, optimize_graph=False))
@@ -70,8 +70,9 @@ class _Cluster(_Scheduler):
         """A large request is a task's result, so that it reaches each worker once and outlives the loss of any."""
         return request if len(request) * tasks <= _INLINE_BYTES else self._client.submit(bytes, request, pure=False)
 
-    def map(self, function: Any, *columns: Any, **shared: Any) -> list[Any]:
-        return list(self._client.map(function, *columns, pure=False, **shared))
+    def map(self, function: Any, rows: list[tuple[Any, ...]]) -> list[Any]:
+        """No keywords: Dask turns a large one into a task of that name, and those of successive passes collide."""
+        return list(self._client.map(function, *zip(*rows, strict=True), pure=False))
 
     def gather(self, tasks: list[Any]) -> list[bytes]:
         return list(self._client.gather(tasks))
@@ -83,12 +84,14 @@ def _scheduler() -> _Scheduler:
     return _Cluster(client) if hasattr(client, "gather") else _Scheduler()
 
 
-def _one_pass(scheduler: _Scheduler, request: bytes, partitions: list[Any], **fixed: Any) -> list[bytes]:
+def _one_pass(
+    scheduler: _Scheduler, request: bytes, partitions: list[Any], names: list[Any], threads: int
+) -> list[bytes]:
     shared = scheduler.share(request, len(partitions))
-    tasks = scheduler.map(_summarize, range(len(partitions)), partitions, request=shared, **fixed)
+    tasks = scheduler.map(_summarize, [(k, part, shared, names, threads) for k, part in enumerate(partitions)])
     while len(tasks) > _MERGED_AT_ONCE:
         runs = [tasks[i : i + _MERGED_AT_ONCE] for i in range(0, len(tasks), _MERGED_AT_ONCE)]
-        tasks = scheduler.map(_merge, runs, request=shared)
+        tasks = scheduler.map(_merge, [(run, shared) for run in runs])
     return scheduler.gather(tasks)
 
 
@@ -105,7 +108,7 @@ def fit_on_cluster(how: How, command: str, frame: Any, keywords: dict[str, Any])
 
     progress, passes = Progress(), 0
     while isinstance(step, bytes):
-        step = partials._advance(step, _one_pass(scheduler, step, partitions, names=names, threads=how[0] or 1))
+        step = partials._advance(step, _one_pass(scheduler, step, partitions, names, how[0] or 1))
         passes += 1
         progress("passes over the partitions", passes, 0)
 
