@@ -174,6 +174,21 @@ static void the_end_of_a_level_ridge_is_no_estimate(void **state) {
     check_fits(cases, COUNT(cases), 1e-9);
 }
 
+static void distant_peaks_are_all_integrated(void **state) {
+    (void)state;
+    static const char csv[] = "x\n99\n101\n300\n";
+    const fit_case peaks = {
+        "three peaks",
+        "x ~ kernel(exp(-(x - m)^2/2) + exp(-(x - m - 100)^2/2) + exp(-(2*x - 600)^2/8)) where m > 50",
+        csv,
+        "ok",
+        1,
+        {100},
+        {M_SQRT1_2},
+        -1 - 3 * log(3 * sqrt(2 * M_PI))};
+    check_fits(&peaks, 1, 1e-9);
+}
+
 static void rounding_is_not_a_tie(void **state) {
     (void)state;
     wilks_report *report = FIT("x ~ hypergeometric(m = 2000, n = N - 2000, k = 3000) where integer N", "x\n7\n");
@@ -332,6 +347,7 @@ int main(void) {
         cmocka_unit_test(a_vanishing_scale_leaves_no_errors),
         cmocka_unit_test(a_kernel_without_an_integral_is_refused),
         cmocka_unit_test(the_end_of_a_level_ridge_is_no_estimate),
+        cmocka_unit_test(distant_peaks_are_all_integrated),
         cmocka_unit_test(rounding_is_not_a_tie),
         cmocka_unit_test(an_indicator_is_an_end_of_the_support),
         cmocka_unit_test(a_kernel_may_have_a_pole_away_from_zero),

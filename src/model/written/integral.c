@@ -16,7 +16,7 @@ enum {
     MOST_PEAKS = 8,
     OCTAVES = 80,
     MOST_HINTS = 32,
-    SCAN = 4 * (OCTAVES + 1) + MOST_HINTS + 3,
+    SCAN = 4 * (OCTAVES + 1) + MOST_HINTS + 3 + 2 * WK_MOST_CENTRES,
     ZOOM = 17,
     ATOM_BLOCK = 32,
     MOST_ATOMS = 4096, /* on each side of a peak */
@@ -235,7 +235,7 @@ static int by_value(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Points at all distances from the ends and from 0, and the inputs' values, since one is often a location. */
+/* Points at all distances from the ends and from 0, the centres, and the inputs, which are often locations. */
 static size_t scan_points(const wk_integrator *self, wk_interval range, double *x) {
     const wk_model *model = self->integrand->model;
     size_t count = 0, kept = 0;
@@ -249,6 +249,13 @@ static size_t scan_points(const wk_integrator *self, wk_interval range, double *
     x[count++] = spans_zero ? 0 : range.lower / 2 + range.upper / 2;
     x[count++] = range.lower, x[count++] = range.upper;
     for (size_t j = 0; j < wk_min(MOST_HINTS, model->size + model->column_count); j++) x[count++] = self->inputs[j];
+    const double *centres = self->scalars + self->integrand->scalar_count;
+    for (size_t j = 0; j < self->integrand->centre_count; j++) {
+        double next = INFINITY; /* halfway to the next there may be a valley */
+        for (size_t k = 0; k < self->integrand->centre_count; k++)
+            if (centres[k] > centres[j]) next = fmin(next, centres[k]);
+        x[count++] = centres[j], x[count++] = centres[j] / 2 + next / 2;
+    }
     for (size_t i = 0; i < count; i++) {
         const double point = model->discrete ? round(x[i]) : x[i];
         const bool on_end = point == range.lower || point == range.upper;

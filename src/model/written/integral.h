@@ -8,7 +8,7 @@
 #include "expr/tape.h"
 #include "model/written/model.h"
 
-enum { WK_PIECE_NODES = 26 };
+enum { WK_PIECE_NODES = 26, WK_MOST_CENTRES = 16 };
 
 /* Read-only. Its tapes have the response as their only column; covariates follow theta as further parameters. */
 typedef struct wk_integrand {
@@ -16,6 +16,7 @@ typedef struct wk_integrand {
     const wk_tape *density; /* stores the log density; its scalars are listed in wk_integrator */
     const wk_tape *slopes;  /* NULL, or: stores the gradient and sums the Hessian */
     size_t input_count, scalar_count;
+    size_t centre_count; /* further scalars: values of the response near which the density may have a peak */
     bool follows_ends;
     double chebyshev[WK_PIECE_NODES][WK_PIECE_NODES]; /* polynomial k at node i; the nodes rise */
     double weights[WK_PIECE_NODES];                   /* Fejer's first rule on (-1, 1) */
