@@ -20,14 +20,14 @@ typedef struct wilks_read_options {
     size_t skip;       /* lines above the header */
     size_t skip_after; /* rows to leave out just below the header, such as one of units */
     size_t skip_last;  /* rows to leave out at the end, such as one of totals */
-    bool no_header;    /* the first row is data; the columns are V1, V2, ... unless `names` is given */
     const char *names; /* column names, separated by commas, to use in place of the file's */
+    bool no_header;    /* the first row is data; the columns are V1, V2, ... unless `names` is given */
     bool fill;         /* a short row's absent cells are missing */
     bool keep_totals;  /* a row that looks like totals is data */
+    bool codes;        /* of a Stata, SPSS or SAS file, use the stored values and not their labels */
 
     const char *encoding; /* a name that iconv knows; NULL: UTF-8 */
     const char *sheet;    /* of a workbook, by name or by number from 1; NULL: the first */
-    bool codes;           /* of a Stata, SPSS or SAS file, use the stored values and not their labels */
 
     /* The memory to stay within, as "512M" or "4G"; columns that would not fit go to a temporary file in TMPDIR.
      * NULL: half of what the machine, or the container, has. */
