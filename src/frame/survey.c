@@ -252,6 +252,17 @@ static wilks_status run(const wilks_context *ctx, const survey *self, totals *to
     return wk_table_fold(ctx, plan->frame.table, &fold, total, error);
 }
 
+static bool is_count(double value, size_t rows) { return value >= 0 && value <= (double)rows; }
+
+/* Totals may have come from other machines. */
+static bool is_plausible(const survey *self, totals *total) {
+    const size_t rows = self->plan->frame.table->rows;
+    bool plausible =
+        is_count(total->used, rows) && is_count(total->incomplete, rows) && is_count(total->weightless, rows);
+    for (size_t k = 0; k < gap_count(self->plan); k++) plausible &= is_count(gap_counts(self, total).by_input[k], rows);
+    return plausible;
+}
+
 static void record_counts(const survey *self, totals *total) {
     wk_plan *plan = self->plan;
     wk_frame *frame = &plan->frame;
@@ -307,6 +318,8 @@ wilks_status wk_plan_survey(const wilks_context *ctx, wk_plan *plan, wilks_error
         withdraw_trust(plan); /* the glance may have seen rows that are not in use */
         WK_TRY(run(ctx, &self, total, error));
     }
+    if (!is_plausible(&self, total))
+        return wk_fail(error, WILKS_ERR_DATA, "a partial counts more rows than the data have; compute it again");
     record_counts(&self, total);
     if (!plan->frame.used && !plan->request.allow_empty) return wk_gaps_refuse_empty(plan, error);
 

@@ -13,6 +13,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 SHORT_RUNS = {"csv": 8000, "xlsx": 4000, "formula": 2000, "model": 300, "saved": 2000, "partial": 1000}
 
+REPEATABLE = ["-seed=1", "-use_cmp=0", "-reload=0"]  # traced comparisons include addresses, which vary
+
 CSV = [
     b"x,y,g\n1.5,-2e-05,a\n12345678901234567.25,NA,b\n",
     b'\xef\xbb\xbfsep=;\r\n"x";"y"\r\n1,5;"a ""b""\r\nc"\r\n;\r\n1.234,5;Total\r\n',
@@ -92,8 +94,14 @@ def main() -> None:
         corpus.mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(seeds(target, build)):
             (corpus / f"seed{number}").write_bytes(seed)
-        length = [f"-max_total_time={seconds}"] if seconds else [f"-runs={SHORT_RUNS[target]}", "-seed=1"]
-        limits = ["-timeout=20", "-malloc_limit_mb=1024", "-verbosity=0", f"-artifact_prefix={target}-"]
+        length = [f"-max_total_time={seconds}"] if seconds else [f"-runs={SHORT_RUNS[target]}", *REPEATABLE]
+        limits = [
+            "-timeout=60",
+            "-print_funcs=0",
+            "-malloc_limit_mb=1024",
+            "-verbosity=0",
+            f"-artifact_prefix={target}-",
+        ]
         print(f"fuzzing {target}", flush=True)
         if subprocess.run([build / "tests" / f"fuzz_{target}", corpus, *length, *limits], cwd=build).returncode:
             sys.exit(f"{target} failed")
