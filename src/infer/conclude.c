@@ -9,15 +9,6 @@ size_t wk_fit_parameter(const wilks_fit *fit, size_t j) {
     return map->starts[j + 1] == map->starts[j] + 1 ? map->parameters[map->starts[j]] : SIZE_MAX;
 }
 
-static void clear_parameter(wk_matrix *a, size_t k) {
-    const size_t rest = a->size - a->diagonal;
-    memset(a->rect + k * rest, 0, rest * sizeof *a->rect);
-    if (k < a->diagonal)
-        a->lead[k] = 0;
-    else
-        for (size_t i = 0; i < a->size; i++) a->rect[i * rest + k - a->diagonal] = 0;
-}
-
 /* Adding a multiple of each constraint's square changes nothing within the constraints, and makes the matrix definite
  * where it is so only within them. */
 static void add_constraints(const wk_constraint *constraint, wk_matrix *a) {
@@ -50,7 +41,7 @@ static wk_matrix usable_information(wilks_fit *fit, bool *held) {
     wk_matrix_copy(&a, given);
     add_constraints(&fit->constraint, &a);
     for (size_t k = 0; k < a.size; k++)
-        if (held[k]) clear_parameter(&a, k);
+        if (held[k]) wk_matrix_clear(&a, k);
     return a;
 }
 

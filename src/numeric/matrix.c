@@ -27,6 +27,13 @@ void wk_matrix_add(wk_matrix *a, size_t i, size_t j, double value) {
     if (i < m && i == j) a->lead[i] += value;
 }
 
+void wk_matrix_clear(wk_matrix *a, size_t j) {
+    const size_t m = a->diagonal, q = a->size - m;
+    memset(a->rect + j * q, 0, q * sizeof(double));
+    if (j < m) a->lead[j] = 0;
+    for (size_t i = 0; j >= m && i < a->size; i++) a->rect[i * q + j - m] = 0;
+}
+
 void wk_matrix_multiply(const wk_matrix *a, const double *x, double *out) {
     const size_t m = a->diagonal, q = a->size - m;
     for (size_t i = m; i < a->size; i++) out[i] = wk_dot(q, a->rect + i * q, x + m);

@@ -19,6 +19,7 @@ wk_matrix wk_matrix_new(wk_arena *arena, size_t size, size_t diagonal);
 void wk_matrix_copy(wk_matrix *to, const wk_matrix *from);
 double wk_matrix_get(const wk_matrix *a, size_t i, size_t j);
 void wk_matrix_add(wk_matrix *a, size_t i, size_t j, double value); /* to (j, i) as well */
+void wk_matrix_clear(wk_matrix *a, size_t j);                       /* its row and column */
 void wk_matrix_multiply(const wk_matrix *a, const double *x, double *out);
 
 double wk_dot(size_t count, const double *x, const double *y);

@@ -47,13 +47,6 @@ WK_INLINE vec vec_load_some(const double *from, size_t count, double fill) {
     return v;
 }
 
-WK_INLINE void vec_store_some(double *to, size_t count, vec v) {
-    if (count >= WK_LANES)
-        vec_store(to, v);
-    else
-        for (size_t k = 0; k < count; k++) to[k] = v[k];
-}
-
 /* a * b + c, with one rounding where the processor can. */
 WK_INLINE vec vec_fma(vec a, vec b, vec c) {
 #if defined __AVX512F__
@@ -105,7 +98,7 @@ WK_INLINE vec vec_sqrt(vec v) {
 #endif
 }
 
-/* SLEEF overflows early in exp and log1p; those lanes go to libm. */
+/* SLEEF overflows early in exp; those lanes go to libm. */
 WK_INLINE vec vec_exp(vec v) {
     vec out = WK_SLEEF(exp, u10)(v);
     if (__builtin_expect(vec_any(v > 709), 0))
@@ -113,17 +106,8 @@ WK_INLINE vec vec_exp(vec v) {
     return out;
 }
 
-WK_INLINE vec vec_log1p(vec v) {
-    vec out = WK_SLEEF(log1p, u10)(v);
-    if (__builtin_expect(vec_any(v > 1e300), 0))
-        for (size_t k = 0; k < WK_LANES; k++) out[k] = v[k] > 1e300 ? log(v[k]) : out[k];
-    return out;
-}
-
 WK_INLINE vec vec_log(vec v) { return WK_SLEEF(log, u35)(v); }
-WK_INLINE vec vec_expm1(vec v) { return WK_SLEEF(expm1, u10)(v); }
 WK_INLINE vec vec_pow(vec a, vec b) { return WK_SLEEF(pow, u10)(a, b); }
-WK_INLINE vec vec_erfc(vec v) { return WK_SLEEF(erfc, u15)(v); }
 WK_INLINE vec vec_atan2(vec y, vec x) { return WK_SLEEF(atan2, u10)(y, x); }
 
 #endif

@@ -51,13 +51,6 @@ static void stiffen(wk_matrix *a, const wk_matrix *information, const double *no
             a->rect[i * a->size + j] += weight * normal[i] * normal[j];
 }
 
-static void remove_parameter(wk_matrix *a, size_t j) {
-    const size_t m = a->diagonal, q = a->size - m;
-    memset(a->rect + j * q, 0, q * sizeof(double));
-    if (j < m) a->lead[j] = 0;
-    for (size_t i = 0; j >= m && i < a->size; i++) a->rect[i * q + j - m] = 0;
-}
-
 /* NULL when out of memory. */
 static const wk_matrix *working_information(wk_stepper *self, const wk_evaluation *at) {
     const size_t p = self->lik->size;
@@ -72,7 +65,7 @@ static const wk_matrix *working_information(wk_stepper *self, const wk_evaluatio
     for (size_t k = 0; !a->diagonal && k < self->normal_count; k++) stiffen(a, &at->information, self->normals + k * p);
     for (size_t j = 0; j < p; j++) {
         if (self->fixed[j])
-            remove_parameter(a, j);
+            wk_matrix_clear(a, j);
         else if (wk_matrix_get(a, j, j) == 0) /* a straight slope: aim for a gain of 1 */
             wk_matrix_add(a, j, j, at->score[j] * at->score[j]);
     }

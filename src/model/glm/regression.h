@@ -27,7 +27,7 @@ void wk_regression_load(const wk_regression *data, const wk_rows *rows, size_t f
 typedef struct wk_response_facts {
     double weight, sum, absolute_sum;
     double without_trials;    /* observations */
-    double constant;          /* of the log-likelihood; see wk_glm_loglik() */
+    double constant;          /* of the log-likelihood; see reassess() in fit.c */
     double untallied;         /* rows */
     double tally[WK_TALLIED]; /* the weight of each small count */
 } wk_response_facts;
