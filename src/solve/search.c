@@ -151,6 +151,7 @@ static wilks_status hop(searcher *self, wilks_error *error) {
 static wilks_status explore(searcher *self, wilks_error *error) {
     for (size_t starts = 0; !enough(self, starts); starts++) {
         bool found;
+        if (starts % 4 == 3) WK_TRY(wk_progress(self->climber.ctx, NULL, 0, 0, error));
         WK_TRY(wk_seeder_choose(&self->seeder, starts, self->trial.theta, &found, error));
         if (found) WK_TRY(attempt(self, 0, error));
     }
@@ -195,6 +196,9 @@ static wilks_status ascend(searcher *self, wilks_error *error) {
     if (self->refusal && (!self->kept.count || (best->outcome != WILKS_OUTCOME_OK &&
                                                 self->refused_value > best->value && self->kept.hits[0] < 3)))
         return wk_fail(error, self->refusal, "%s", self->reason.message);
+    /* With starts left untried, a maximum is reported only if the climbs to it met no such trouble. */
+    if (!self->kept.count || best->outcome != WILKS_OUTCOME_OK || self->climber.abandoned)
+        WK_TRY(wk_climber_check(&self->scout, error));
     if (self->kept.count) return WILKS_OK;
     return wk_fail(error, WILKS_ERR_DOMAIN, "the likelihood is zero or undefined at every starting value tried");
 }

@@ -44,14 +44,23 @@ void wk_summit_copy(size_t size, wk_summit *to, const wk_summit *from) {
     copy_evaluation(size, &to->at, &from->at);
 }
 
+wilks_status wk_climber_check(const wk_climber *self, wilks_error *error) {
+    if (self->abandoned < WK_MOST_ABANDONED) return WILKS_OK;
+    return wk_fail(error, WILKS_ERR_MODEL,
+                   "the density oscillates or jumps too often to be integrated; "
+                   "narrow its support or bound its parameters with `where`");
+}
+
 wilks_status wk_climber_evaluate(wk_climber *self, const double *theta, unsigned want, wk_evaluation *out,
                                  wilks_error *error) {
     const size_t p = self->size, slopes = want ? p : 0, entries = want & WK_WANT_INFORMATION ? p * p : 0;
-    out->value = -INFINITY;
+    WK_TRY(wk_climber_check(self, error));
+    out->value = -INFINITY, out->noise = 0;
     for (size_t j = 0; j < p; j++)
         if (!self->held[j] && !(theta[j] > self->domains[j].lower && theta[j] < self->domains[j].upper))
             return WILKS_OK;
     WK_TRY(wk_evaluate(self->ctx, self->level.likelihood, theta, want, out, error));
+    self->abandoned += out->value == -INFINITY && isinf(out->noise);
     if (self->barrier_weight > 0 && isfinite(out->value)) {
         WK_TRY(wk_evaluate(self->ctx, self->level.barrier, theta, want, &self->fence, error));
         out->value += self->barrier_weight * self->fence.value;

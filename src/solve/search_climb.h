@@ -8,6 +8,9 @@
 
 #include <math.h>
 
+/* Each evaluation that is given up has cost thousands of ordinary ones, so a search can afford few. */
+enum { WK_MOST_ABANDONED = 30 };
+
 /* Room for any number of climbs, none of which allocates. */
 typedef struct wk_climber {
     const wilks_context *ctx;
@@ -17,6 +20,7 @@ typedef struct wk_climber {
     double barrier_weight;
     bool *held;
     size_t max_iterations;
+    size_t abandoned; /* evaluations that were given up, which say so by a value of -INFINITY with infinite noise */
     double tolerance; /* on the decrement per observation; the information is left good to its square root */
 
     wk_evaluation trial, fence;
@@ -41,6 +45,9 @@ double wk_domain_stretch(const wk_domain *domain, double value);
 /* The likelihood, with the barrier if it has a weight. Whatever is not finite comes back as a value of -INFINITY. */
 wilks_status wk_climber_evaluate(wk_climber *self, const double *theta, unsigned want, wk_evaluation *out,
                                  wilks_error *error);
+
+/* Fails with WILKS_ERR_MODEL once too many evaluations have been given up. */
+wilks_status wk_climber_check(const wk_climber *self, wilks_error *error);
 
 /* Sets `step`, `decrement`, `definite` and `singular` from the score and the observed information. */
 void wk_climber_direct(wk_climber *self, const double *theta, const wk_evaluation *at);

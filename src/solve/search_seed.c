@@ -64,6 +64,8 @@ wk_seeder wk_seeder_new(wk_arena *arena, const wk_search *search, wk_climber *sc
 static wilks_status value_at(wk_seeder *self, const double *theta, double *out, wilks_error *error) {
     wk_climber *scout = self->scout;
     for (size_t j = 0; j < scout->size; j++) scout->held[j] = scout->domains[j].lower == scout->domains[j].upper;
+    *out = -INFINITY;
+    if (wk_climber_check(scout, NULL)) return WILKS_OK; /* the starts found so far may do */
     WK_TRY(wk_climber_evaluate(scout, theta, WK_WANT_VALUE, &scout->trial, error));
     *out = scout->trial.value;
     return WILKS_OK;

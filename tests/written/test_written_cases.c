@@ -157,8 +157,36 @@ static void a_vanishing_scale_leaves_no_errors(void **state) {
 
 static void a_kernel_without_an_integral_is_refused(void **state) {
     (void)state;
-    assert_non_null(strstr(REFUSAL("fit", "model", "x ~ kernel(x^a) where x > 0", "file", temporary_csv(DATA_P)),
-                           "finite integral"));
+    static const char *const cases[][2] = {
+        {"x ~ kernel(x^a) where x > 0", "finite integral"},
+        {"x ~ kernel(exp(!-x^8/s)) where s > 5", "finite integral"},
+        {"x ~ kernel(exp(-z44/s)) where s > 0", "finite integral"},
+        {"x ~ kernel(2 + sin(a*x))", "finite integral"},
+        {"x ~ kernel(exp(-a*x)*(1 + (1e6*x) %% 1)) where 0 < x < 4, 0 < a < 9", "jumps too often"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++)
+        assert_contains(REFUSAL("fit", "model", cases[i][0], "file", temporary_csv(DATA_P)), cases[i][1]);
+}
+
+static bool allow_ten_calls(void *calls, const char *task, uint64_t done, uint64_t total) {
+    (void)task, (void)done, (void)total;
+    return ++*(int *)calls <= 10;
+}
+
+static void the_monitor_stops_a_search_for_a_start(void **state) {
+    (void)state;
+    int calls = 0;
+    wilks_context *ctx;
+    wilks_table *table;
+    wilks_fit *fit;
+    must(wilks_context_new(&(wilks_context_options){.monitor = allow_ten_calls, .monitor_user = &calls}, &ctx, &error));
+    must(wilks_table_new(3, &table, &error));
+    static const double x[] = {1, 2, 4};
+    must(wilks_table_add_numbers(table, "x", x, &error));
+    assert_int_equal(wilks_mle(ctx, "x ~ kernel(x^a) where x > 0", table, NULL, &fit, NULL), WILKS_ERR_INTERRUPTED);
+    assert_int_equal(calls, 11);
+    wilks_table_free(table);
+    wilks_context_free(ctx);
 }
 
 static void the_end_of_a_level_ridge_is_no_estimate(void **state) {
@@ -346,6 +374,7 @@ int main(void) {
         cmocka_unit_test(ridges_that_rise_for_ever),
         cmocka_unit_test(a_vanishing_scale_leaves_no_errors),
         cmocka_unit_test(a_kernel_without_an_integral_is_refused),
+        cmocka_unit_test(the_monitor_stops_a_search_for_a_start),
         cmocka_unit_test(the_end_of_a_level_ridge_is_no_estimate),
         cmocka_unit_test(distant_peaks_are_all_integrated),
         cmocka_unit_test(rounding_is_not_a_tie),

@@ -12,7 +12,7 @@
 
 enum {
     NODES = WK_PIECE_NODES,
-    MOST_PIECES = 20000,
+    MOST_PANELS = 30000,
     MOST_PEAKS = 8,
     OCTAVES = 80,
     MOST_HINTS = 32,
@@ -91,12 +91,14 @@ static double keep(wk_integrator *self, const panel *piece) {
         self->masses[self->point_count] = piece->values[i] * self->integrand->weights[i];
     }
     self->total += piece->mass;
-    self->diverged |= !isfinite(self->total) || self->piece_count > MOST_PIECES;
+    self->diverged |= !isfinite(self->total);
     return piece->mass;
 }
 
 /* A small relative error that halving does not lower is rounding in the density itself. */
 static double bisect(wk_integrator *self, double a, double b, double parent_error, int depth) {
+    self->exhausted |= ++self->panel_count > MOST_PANELS;
+    self->diverged |= self->exhausted;
     if (self->diverged) return 0;
     panel piece;
     sample(self, a, b, &piece);
@@ -335,17 +337,33 @@ static bool integrate_at_once(wk_integrator *self, wk_interval range) {
     return accurate(self, &piece) && keep(self, &piece) > 0;
 }
 
+/* Whether the mass per unit of log distance never falls on the way to an end of 0 or infinity. A few points then settle
+ * what would take hundreds of pieces. The nearer ones count too, since far out the terms of a density may cancel. */
+static bool never_falls(wk_integrator *self, double end, double inward) {
+    static const double ladder[] = {1e3, 1e6, 1e9, 1e12, 1e16, 1e24, 1e40, 1e80, 1e120, 1e140};
+    enum { RUNGS = WK_COUNT(ladder) };
+    if (isfinite(end) && (end != 0 || self->integrand->model->discrete)) return false;
+    double x[RUNGS], height[RUNGS];
+    for (size_t i = 0; i < RUNGS; i++) x[i] = end == 0 ? inward / ladder[i] : -inward * ladder[i];
+    wk_integrator_log_densities(self, RUNGS, x, height);
+    for (size_t i = 1; i < RUNGS; i++)
+        if (height[i] < height[i - 1] - 1e-9 - log(x[i] / x[i - 1])) return false;
+    return height[RUNGS - 1] > -INFINITY;
+}
+
 double wk_integrator_run(wk_integrator *self, double a, double b) {
     const bool discrete = self->integrand->model->discrete;
     const wk_interval support = wk_integrator_support(self);
     const wk_interval range =
         discrete ? (wk_interval){fmax(floor(a) + 1, ceil(support.lower)), floor(fmin(b, support.upper))}
                  : (wk_interval){fmax(a, support.lower), fmin(b, support.upper)};
-    self->piece_count = self->point_count = 0;
+    self->piece_count = self->point_count = self->panel_count = 0;
+    self->exhausted = false;
     self->total = self->reference = 0;
     self->diverged = isnan(support.lower) || isnan(support.upper);
     if (range.lower > range.upper || (range.lower == range.upper && (!discrete || isinf(range.lower))))
         return -INFINITY;
+    self->diverged |= never_falls(self, range.lower, 1) || never_falls(self, range.upper, -1);
     if (!self->diverged && !integrate_at_once(self, range)) integrate_peaks(self, range);
     return self->diverged ? NAN : self->reference + log(self->total);
 }

@@ -49,10 +49,11 @@ typedef struct wk_integrator {
     /* Of the last integral. Masses are in units of exp(reference); the pieces are in no order. */
     wk_piece *pieces;
     double *points, *masses;
-    size_t piece_count, point_count, piece_room, point_room;
+    size_t piece_count, point_count, piece_room, point_room, panel_count;
     double reference, total;
     bool diverged;
-    bool failed; /* out of memory; stays set */
+    bool exhausted; /* it is taken to diverge because it needed too many pieces */
+    bool failed;    /* out of memory; stays set */
 } wk_integrator;
 
 /* Check `failed`. */

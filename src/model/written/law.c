@@ -81,6 +81,11 @@ static wilks_status set_written(wk_law *law, wilks_error *error) {
     if (law->integrator.failed) return wk_out_of_memory(error);
     /* Rounding in a log density with large terms, or beside a pole, can reach this. */
     if (model->unnormalized ? isfinite(law->log_total) : fabs(law->log_total) < 2e-5) return WILKS_OK;
+    if (law->integrator.exhausted) {
+        wk_error_set(error, "the density oscillates or jumps too often to be integrated");
+        append_values(law, error);
+        return WILKS_ERR_MODEL;
+    }
     const char *verb = model->discrete ? "sum" : "integrate";
     if (model->unnormalized)
         wk_error_set(error, "the kernel has no finite, positive %s", model->discrete ? "sum" : "integral");

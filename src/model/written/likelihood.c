@@ -88,7 +88,9 @@ static wilks_status sum_outputs(const wilks_context *ctx, const sweep *self, cha
 static void unpack(size_t p, size_t order, const double *outputs, wk_evaluation *out) {
     const double *jet = outputs + WK_OUT_JET, *hessian = jet + 1 + p;
     out->value = outputs[WK_OUT_VIOLATIONS] == 0 && isfinite(jet[0]) ? jet[0] : -INFINITY;
-    out->noise = 4 * DBL_EPSILON * outputs[WK_OUT_MAGNITUDE];
+    out->noise = isinf(outputs[WK_OUT_VIOLATIONS]) ? INFINITY
+                 : isfinite(out->value)            ? 4 * DBL_EPSILON * outputs[WK_OUT_MAGNITUDE]
+                                                   : 0;
     for (size_t j = 0; order && j < p; j++) {
         out->score[j] = jet[1 + j];
         for (size_t k = 0; order == 2 && k <= j; k++)
@@ -130,6 +132,7 @@ static wilks_status evaluate(const wilks_context *ctx, const wk_likelihood *base
         /* On a bound, a term may be 0 times infinity, which only each row can settle. */
         if (form == WK_REDUCED && (theta[j] == domains[j].lower || theta[j] == domains[j].upper)) form = WK_PLAIN;
     }
+    if (lik->program->integrand) WK_TRY(wk_progress(ctx, NULL, 0, 0, error));
     WK_TRY(evaluate_form(ctx, lik, form, theta, want & WK_WANT_OBSERVED ? 2 : want != 0, out, error));
     if (!isfinite(out->value) || !(want & (WK_WANT_EXPECTED | WK_WANT_PRODUCTS))) return WILKS_OK;
     return wk_written_information(ctx, lik, theta, want, out->information.rect, error);

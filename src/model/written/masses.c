@@ -19,7 +19,9 @@ typedef struct masses {
 
 static void integrate(masses *self, double low, double high, double *jet) {
     jet[0] = wk_integrator_run(&self->integrator, low, high);
-    if (self->sink.order) wk_integrator_slopes(&self->integrator, low, high, jet, NULL);
+    if (self->integrator.exhausted && self->sink.sum) self->sink.sum[WK_OUT_VIOLATIONS] = INFINITY;
+    if (self->sink.order && !(self->sink.sum && isnan(jet[0])))
+        wk_integrator_slopes(&self->integrator, low, high, jet, NULL);
 }
 
 static void emit(masses *self, size_t i, double sign) {
@@ -58,6 +60,7 @@ static void share_integrals(masses *self, wk_row_kind kind, cut *cuts) {
             wk_jet_log_add(self->model->size, self->jet, self->more);
         }
         emit(self, now.row, kind == WK_EXACT ? -1 : 1);
+        if (self->sink.sum && isnan(self->jet[0])) return;
     }
 }
 

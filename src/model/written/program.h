@@ -7,7 +7,8 @@
 /* What a row says of its response: its value, or that it is above column 0, at most column 1, or both. */
 typedef enum wk_row_kind { WK_EXACT, WK_ABOVE, WK_AT_MOST, WK_BETWEEN, WK_ROW_KINDS } wk_row_kind;
 
-/* A tape's outputs are these, then a jet cut off after the order asked for. */
+/* A tape's outputs are these, then a jet cut off after the order asked for. An integral that is given up
+ * counts as infinitely many violations. */
 enum { WK_OUT_MAGNITUDE, WK_OUT_VIOLATIONS, WK_OUT_JET };
 
 /* A function that is a sum over rows plus a part without rows, by order of derivative. NULL: it has no closed form. */
