@@ -56,7 +56,7 @@ static wilks_status curvature_shares(const wk_chunk *chunk, const wk_matrix *inv
         if (!isfinite(step)) continue;
         for (size_t j = 0; j < size; j++) theta[j] = chunk->theta[j] + step * wk_matrix_get(inverse, j, k);
         wk_arena arena = {0};
-        wk_view view;
+        wk_view view = {0};
         const wilks_status status = fit->methods->view(fit, theta, chunk->rows, &arena, &view, error);
         for (size_t s = 0; !status && s < view.slot_count; s++)
             for (size_t i = 0; view.slots[s].parameter == k && i < count; i++)
@@ -95,7 +95,7 @@ static wilks_status add_meat(const void *user, const wk_chunk *chunk, double *su
             add_sparse_products(chunk, k, root, &meat);
             continue;
         }
-        for (size_t i = 0; i < count; i++) columns[dense * count + i] = root[i] * wk_slot_value(slot, i);
+        chunk->kernels->multiply(count, root, slot->values, columns + dense * count);
         parameters[dense++] = slot->parameter;
     }
     const wk_vectors vectors = {columns, dense, count};

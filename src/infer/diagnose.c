@@ -13,6 +13,14 @@ enum { INFLUENTIAL_ROWS = 5, LARGEST_INFLATION = 1000 };
 const char *const wk_diagnostic_names[WK_DIAGNOSTICS] = {"fitted",       "predictor", "response", "pearson", "deviance",
                                                          "standardized", "quantile",  "leverage", "cook"};
 
+/* Sets of diagnostics, by what they are made from. */
+enum {
+    FROM_LEVERAGE = 1 << WK_STANDARDIZED_RESIDUAL | 1 << WK_LEVERAGE | 1 << WK_COOK,
+    FROM_SCORES = FROM_LEVERAGE | 1 << WK_PEARSON_RESIDUAL | 1 << WK_DEVIANCE_RESIDUAL,
+    FROM_MEANS = 1 << WK_FITTED | 1 << WK_RESPONSE_RESIDUAL | 1 << WK_PEARSON_RESIDUAL | 1 << WK_DEVIANCE_RESIDUAL |
+                 1 << WK_STANDARDIZED_RESIDUAL,
+};
+
 typedef struct diagnosis {
     double *const *out;
     const wk_matrix *inverse; /* NULL when leverage is not wanted, or undefined */
@@ -36,69 +44,111 @@ static wilks_status quantile_residuals(const diagnosis *job, const wk_chunk *chu
     return WILKS_OK;
 }
 
-static void diagnose_regression(const wk_chunk *chunk, size_t i, double rank, double *values) {
+static bool wants(const diagnosis *job, unsigned kinds) {
+    for (size_t k = 0; k < WK_DIAGNOSTICS; k++)
+        if (kinds >> k & 1 && job->out[k]) return true;
+    return false;
+}
+
+/* `values` is overwritten. */
+static void store_influence(const diagnosis *job, const wk_chunk *chunk, const double *residuals, double *values) {
     const wk_view *view = &chunk->view;
-    const double residual = values[WK_RESPONSE_RESIDUAL], left = 1 - values[WK_LEVERAGE];
-    const double pearson = view->weight[i] > 0 ? copysign(view->score[i] / sqrt(view->weight[i]), residual) : 0;
-    values[WK_PREDICTOR] = view->predictor[i];
-    values[WK_PEARSON_RESIDUAL] = pearson;
-    values[WK_DEVIANCE_RESIDUAL] = copysign(sqrt(fmax(view->deviance[i], 0)), residual);
-    if (left == 0) return;
-    values[WK_STANDARDIZED_RESIDUAL] = values[WK_DEVIANCE_RESIDUAL] / sqrt(chunk->fit->dispersion * left);
-    values[WK_COOK] = pow(pearson / left, 2) * values[WK_LEVERAGE] / (chunk->fit->dispersion * rank);
+    const size_t count = chunk->rows->count;
+    const double *leverage = wk_chunk_leverage(chunk, job->inverse), dispersion = chunk->fit->dispersion;
+    if (!leverage) return;
+    wk_chunk_store(chunk, leverage, job->out[WK_LEVERAGE]);
+    if (job->out[WK_STANDARDIZED_RESIDUAL]) {
+        for (size_t i = 0; i < count; i++) values[i] = leverage[i] == 1 ? NAN : view->deviance[i] / (1 - leverage[i]);
+        chunk->kernels->roots(count, 1 / dispersion, values, residuals, values);
+        wk_chunk_store(chunk, values, job->out[WK_STANDARDIZED_RESIDUAL]);
+    }
+    if (!job->out[WK_COOK]) return;
+    for (size_t i = 0; i < count; i++) {
+        const double left = 1 - leverage[i], score = view->score[i];
+        const double pearson_squared = view->weight[i] > 0 ? score * (score / view->weight[i]) : 0;
+        values[i] = left == 0 ? NAN : pearson_squared * leverage[i] / (left * left * dispersion * job->rank);
+    }
+    wk_chunk_store(chunk, values, job->out[WK_COOK]);
+}
+
+static void diagnose_regression(const diagnosis *job, const wk_chunk *chunk) {
+    const wk_view *view = &chunk->view;
+    const size_t count = chunk->rows->count;
+    double residuals[WK_CHUNK], values[WK_CHUNK];
+    wk_chunk_store(chunk, view->predictor, job->out[WK_PREDICTOR]);
+    if (wants(job, FROM_MEANS)) {
+        memcpy(values, view->predictor, count * sizeof *values);
+        if (chunk->fit->methods->inverse_link) chunk->fit->methods->inverse_link(chunk->fit, count, values, NULL);
+        wk_chunk_store(chunk, values, job->out[WK_FITTED]);
+        for (size_t i = 0; i < count; i++) residuals[i] = view->response[i] - values[i];
+        wk_chunk_store(chunk, residuals, job->out[WK_RESPONSE_RESIDUAL]);
+    }
+    if (job->out[WK_PEARSON_RESIDUAL]) {
+        for (size_t i = 0; i < count; i++)
+            values[i] = view->weight[i] > 0 ? copysign(view->score[i] / sqrt(view->weight[i]), residuals[i]) : 0;
+        wk_chunk_store(chunk, values, job->out[WK_PEARSON_RESIDUAL]);
+    }
+    if (job->out[WK_DEVIANCE_RESIDUAL]) {
+        chunk->kernels->roots(count, 1, view->deviance, residuals, values);
+        wk_chunk_store(chunk, values, job->out[WK_DEVIANCE_RESIDUAL]);
+    }
+    if (job->inverse) store_influence(job, chunk, residuals, values);
+}
+
+/* Of a model with no predictor, whose Cook's distance is the one-step change in the estimates, in standard errors. */
+static wilks_status diagnose_distribution(const diagnosis *job, const wk_chunk *chunk, wilks_error *error) {
+    const size_t count = chunk->rows->count;
+    double *values, *variance;
+    WK_TRY(wk_chunk_law(chunk, WK_LAW_MEAN, NULL, &values, error));
+    WK_TRY(wk_chunk_law(chunk, WK_LAW_VARIANCE, NULL, &variance, error));
+    wk_chunk_store(chunk, values, job->out[WK_FITTED]);
+    for (size_t i = 0; i < count; i++) values[i] = chunk->view.response ? chunk->view.response[i] - values[i] : NAN;
+    wk_chunk_store(chunk, values, job->out[WK_RESPONSE_RESIDUAL]);
+    for (size_t i = 0; i < count; i++) values[i] /= sqrt(variance[i]);
+    wk_chunk_store(chunk, values, job->out[WK_PEARSON_RESIDUAL]);
+    wk_chunk_store(chunk, values, job->out[WK_STANDARDIZED_RESIDUAL]);
+    if (!job->inverse || !job->out[WK_COOK]) return WILKS_OK;
+    if (!(values = wk_chunk_form(chunk, job->inverse))) return wk_out_of_memory(error);
+    for (size_t i = 0; i < count; i++) values[i] /= job->rank;
+    wk_chunk_store(chunk, values, job->out[WK_COOK]);
+    return WILKS_OK;
 }
 
 static wilks_status diagnose_chunk(const void *user, const wk_chunk *chunk, double *sums, wilks_error *error) {
     (void)sums;
     const diagnosis *job = user;
-    const wk_view *view = &chunk->view;
-    const size_t count = chunk->rows->count;
-    double *mean, *variance = NULL, *leverage = NULL;
-    if (view->predictor) {
-        if (!(mean = wk_arena_copy(chunk->arena, view->predictor, count, sizeof *mean))) return wk_out_of_memory(error);
-        if (chunk->fit->methods->inverse_link) chunk->fit->methods->inverse_link(chunk->fit, count, mean);
-        if (job->inverse) leverage = wk_chunk_leverage(chunk, job->inverse);
-    } else {
-        WK_TRY(wk_chunk_law(chunk, WK_LAW_MEAN, NULL, &mean, error));
-        WK_TRY(wk_chunk_law(chunk, WK_LAW_VARIANCE, NULL, &variance, error));
-        if (job->inverse) leverage = wk_chunk_form(chunk, job->inverse);
-    }
-    for (size_t i = 0; i < count; i++) {
-        double values[WK_DIAGNOSTICS];
-        for (size_t k = 0; k < WK_DIAGNOSTICS; k++) values[k] = NAN;
-        values[WK_FITTED] = mean[i];
-        values[WK_RESPONSE_RESIDUAL] = view->response ? view->response[i] - mean[i] : NAN;
-        if (variance) {
-            values[WK_PEARSON_RESIDUAL] = values[WK_STANDARDIZED_RESIDUAL] =
-                values[WK_RESPONSE_RESIDUAL] / sqrt(variance[i]);
-            values[WK_COOK] = leverage ? leverage[i] / job->rank : NAN; /* the one-step change, in standard errors */
-        } else {
-            values[WK_LEVERAGE] = leverage ? leverage[i] : NAN;
-            diagnose_regression(chunk, i, job->rank, values);
-        }
-        for (size_t k = 0; k < WK_DIAGNOSTICS; k++)
-            if (job->out[k]) job->out[k][wk_rows_index(chunk->rows, i)] = values[k];
-    }
-    const bool has_law = view->response && !wk_fit_has(chunk->fit, WK_QUASI);
+    if (chunk->view.predictor)
+        diagnose_regression(job, chunk);
+    else
+        WK_TRY(diagnose_distribution(job, chunk, error));
+    const bool has_law = chunk->view.response && !wk_fit_has(chunk->fit, WK_QUASI);
     return job->out[WK_QUANTILE_RESIDUAL] && has_law ? quantile_residuals(job, chunk, error) : WILKS_OK;
 }
 
 wilks_status wk_diagnose(const wilks_context *ctx, const wilks_fit *fit, uint64_t seed,
                          double *const out[WK_DIAGNOSTICS], wilks_error *error) {
     WK_TRY(wk_fit_needs_data(fit, "a residual", error));
-    for (size_t k = 0; k < WK_DIAGNOSTICS; k++)
-        for (size_t i = 0; out[k] && i < fit->frame->table->rows; i++) out[k][i] = NAN;
     wk_arena arena = {0};
     wk_matrix inverse;
     diagnosis job = {.out = out, .seed = seed, .rank = wk_fit_rank(fit)};
     wilks_status status = WILKS_OK;
-    if (fit->has_errors && !fit->not_maximum && (out[WK_LEVERAGE] || out[WK_COOK] || out[WK_STANDARDIZED_RESIDUAL])) {
+    if (fit->has_errors && !fit->not_maximum && wants(&job, FROM_LEVERAGE)) {
         status = wk_fit_inverse(ctx, fit, &arena, &inverse, error);
         job.inverse = &inverse;
     }
-    if (!status)
-        status =
-            wk_fit_visit(ctx, fit, &(wk_visit){.job = &job, .row_cost = 100, .visit = diagnose_chunk}, NULL, error);
+    const size_t rows = fit->frame->table->rows;
+    const bool complete = fit->terms && fit->frame->used == rows;
+    for (size_t k = 0; k < WK_DIAGNOSTICS; k++)
+        if (!complete || k == WK_QUANTILE_RESIDUAL || (FROM_LEVERAGE >> k & 1 && !job.inverse))
+            wk_rows_blank(out[k], rows);
+    const wk_visit visit = {.job = &job,
+                            .row_cost = out[WK_QUANTILE_RESIDUAL] ? 300
+                                        : job.inverse             ? wk_form_cost(fit)
+                                                                  : 0,
+                            .unwanted =
+                                (job.inverse ? 0 : WK_VIEW_SLOTS) | (wants(&job, FROM_SCORES) ? 0 : WK_VIEW_SCORES),
+                            .visit = diagnose_chunk};
+    if (!status) status = wk_fit_visit(ctx, fit, &visit, NULL, error);
     wk_arena_free(&arena);
     return status;
 }

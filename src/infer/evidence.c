@@ -91,21 +91,31 @@ static wilks_status describe_input(const wilks_context *ctx, const wilks_table *
     return WILKS_OK;
 }
 
+/* Adds weights[i] * values[i] at each row's place in a sketch. */
+static void add_sketch(const wk_chunk *chunk, const double *weights, const double *values, double *sketch) {
+    const wk_rows *rows = chunk->rows;
+    for (size_t i = 0, length = 1; i < rows->count; i += length) {
+        const size_t place = wk_rows_index(rows, i) % SKETCH_LENGTH;
+        if (rows->offsets) {
+            sketch[place] += weights[i] * (values ? values[i] : 1);
+            continue;
+        }
+        length = wk_min(rows->count - i, SKETCH_LENGTH - place);
+        chunk->kernels->add_products(length, weights + i, values ? values + i : NULL, sketch + place);
+    }
+}
+
 /* Adds a sketch of each parameter's column, and then of the predictor. */
 static void add_sketches(const wk_chunk *chunk, double *sketches) {
-    const size_t count = chunk->rows->count;
-    double weights[WK_CHUNK], *predictor = sketches + chunk->fit->likelihood->size * SKETCH_LENGTH;
-    uint16_t places[WK_CHUNK];
-    for (size_t i = 0; i < count; i++) {
-        const size_t row = wk_rows_index(chunk->rows, i);
-        weights[i] = 2 * wk_scrambled_share(row) - 1, places[i] = row % SKETCH_LENGTH;
-        predictor[places[i]] += weights[i] * chunk->view.predictor[i];
-    }
-    for (size_t k = 0; k < chunk->view.slot_count; k++) {
-        const wk_slot slot = chunk->view.slots[k];
-        for (size_t i = 0; i < count; i++) {
-            const size_t j = wk_slot_parameter(&slot, i);
-            if (j != SIZE_MAX) sketches[j * SKETCH_LENGTH + places[i]] += weights[i] * wk_slot_value(&slot, i);
+    const wk_rows *rows = chunk->rows;
+    double weights[WK_CHUNK];
+    for (size_t i = 0; i < rows->count; i++) weights[i] = 2 * wk_scrambled_share(wk_rows_index(rows, i)) - 1;
+    add_sketch(chunk, weights, chunk->view.predictor, sketches + chunk->fit->likelihood->size * SKETCH_LENGTH);
+    for (const wk_slot *slot = chunk->view.slots; slot < chunk->view.slots + chunk->view.slot_count; slot++) {
+        if (!slot->offsets) add_sketch(chunk, weights, slot->values, sketches + slot->parameter * SKETCH_LENGTH);
+        for (size_t i = 0; slot->offsets && i < rows->count; i++) {
+            const size_t j = wk_slot_parameter(slot, i), place = wk_rows_index(rows, i) % SKETCH_LENGTH;
+            if (j != SIZE_MAX) sketches[j * SKETCH_LENGTH + place] += weights[i] * wk_slot_value(slot, i);
         }
     }
 }
@@ -115,13 +125,15 @@ static wilks_status add_evidence(const void *job, const wk_chunk *chunk, double 
     (void)error;
     const wk_rows *rows = chunk->rows;
     const double *response = chunk->view.response ? chunk->view.response : rows->numbers[0];
+    uint64_t totals[WK_FINGERPRINT] = {0};
     for (size_t i = 0; i < rows->count; i++) {
         const size_t row = wk_rows_index(rows, i);
         const uint64_t hash = wk_scramble_number(wk_scramble_number(chunk->view.response ? row : ~row, response[i]),
                                                  wk_chunk_freq(chunk, i));
-        for (size_t k = 0; k < WK_FINGERPRINT - 1; k++) sums[k] += (int32_t)(hash >> 20 * k & 0xFFFFF);
-        sums[WK_FINGERPRINT - 1] += (int32_t)(wk_scramble_number(row, rows->prior ? rows->prior[i] : 1) & 0xFFFFF);
+        totals[0] += hash & 0xFFFFF, totals[1] += hash >> 20 & 0xFFFFF, totals[2] += hash >> 40 & 0xFFFFF;
+        totals[3] += wk_scramble_number(row, rows->prior ? rows->prior[i] : 1) & 0xFFFFF;
     }
+    for (size_t k = 0; k < WK_FINGERPRINT; k++) sums[k] += (double)totals[k];
     if (job) add_sketches(chunk, sums + WK_FINGERPRINT);
     return WILKS_OK;
 }
@@ -137,6 +149,16 @@ static wilks_status count_lumps(const void *job, const wk_chunk *chunk, double *
     WK_TRY(wk_chunk_law(&first, WK_LAW_CDF, quartile, &cdf, error));
     WK_TRY(wk_chunk_law(&first, WK_LAW_BELOW, quartile, &below, error));
     *sums += *cdf > *below;
+    return WILKS_OK;
+}
+
+static wilks_status find_discrete(const wilks_context *ctx, const wilks_fit *fit, bool *out, wilks_error *error) {
+    *out = !wk_fit_has(fit, WK_DISPERSION); /* which a formula's family lacks only if it is of counts */
+    if (!*out || fit->terms) return WILKS_OK;
+    double lumps;
+    const wk_visit probing = {.sums = 1, .thinning = fit->frame->used / 1000, .no_view = true, .visit = count_lumps};
+    WK_TRY(wk_fit_visit(ctx, fit, &probing, &lumps, error));
+    *out = lumps > 0;
     return WILKS_OK;
 }
 
@@ -206,12 +228,12 @@ wilks_status wk_fit_evidence(const wilks_context *ctx, const wilks_fit *fit, wk_
     const size_t count = WK_FINGERPRINT + (sketched ? (fit->likelihood->size + 1) * SKETCH_LENGTH : 0);
     double *sums = wk_new(arena, double, count);
     if (!sums) return wk_out_of_memory(error);
-    WK_TRY(wk_fit_visit(ctx, fit, &(wk_visit){.job = sketched ? fit : NULL, .sums = count, .visit = add_evidence}, sums,
-                        error));
+    const wk_visit gathering = {.job = sketched ? fit : NULL,
+                                .sums = count,
+                                .unwanted = WK_VIEW_SCORES | (sketched ? 0 : WK_VIEW_SLOTS),
+                                .visit = add_evidence};
+    WK_TRY(wk_fit_visit(ctx, fit, &gathering, sums, error));
     out->fingerprint = sums;
-    double lumps = 0;
-    const wk_visit probing = {.sums = 1, .thinning = fit->frame->used / 1000, .no_view = true, .visit = count_lumps};
-    if (!wk_fit_has(fit, WK_DISPERSION)) WK_TRY(wk_fit_visit(ctx, fit, &probing, &lumps, error));
-    out->discrete = lumps > 0;
+    WK_TRY(find_discrete(ctx, fit, &out->discrete, error));
     return sketched ? finish_sketch(fit, arena, sums + WK_FINGERPRINT, &out->sketch, error) : WILKS_OK;
 }

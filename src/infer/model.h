@@ -14,6 +14,9 @@ typedef struct wk_slot {
     const int32_t *offsets; /* NULL: all 0. A negative one means that the row has no entry. */
 } wk_slot;
 
+/* The parts of a view that a pass may have no use for. */
+enum { WK_VIEW_SLOTS = 1, WK_VIEW_SCORES = 2 /* `score`, `weight` and `deviance` */ };
+
 /* A chunk of rows at some theta. Everything takes the dispersion as 1, includes prior weights (and so a binomial's
  * trials) and leaves out frequencies. A fit that is only predicting need set no more than the first group. */
 typedef struct wk_view {
@@ -29,6 +32,12 @@ typedef struct wk_view {
     const double *score;    /* the derivative of the row's log-likelihood in the predictor */
     const double *weight;   /* the expected information in the predictor */
     const double *deviance; /* the row's share */
+
+    /* Set by the caller; a model may ignore both. */
+    unsigned unwanted;
+    /* A model that sets this gets it back with its thread's next chunk, along with the same theta and arena, so that it
+     * can use its memory again. */
+    void *kept;
 } wk_view;
 
 /* Of the fitted distribution of one row's response. The first two take no argument. */
@@ -85,8 +94,8 @@ typedef struct wk_model_methods {
                         const double *x, wk_arena *arena, double *out, wilks_error *error);
 
     /* Turns predictors into means, in place, giving the nearest end of their range outside the link's domain.
-     * NULL: they are the same. */
-    void (*inverse_link)(const wilks_fit *fit, size_t count, double *values);
+     * `slopes`, unless NULL, gets the derivatives. NULL: they are the same. */
+    void (*inverse_link)(const wilks_fit *fit, size_t count, double *values, double *slopes);
 
     wilks_status (*rebuild)(const wilks_context *ctx, const wk_rebuild *request, const wilks_table *table,
                             wilks_fit **out, wilks_error *error);

@@ -6,7 +6,7 @@
 
 wilks_status wk_plotting_rows(wk_plotting *p, double **out) {
     if (!(*out = wk_new(&p->arena, double, p->table->rows))) return wk_out_of_memory(p->error);
-    for (size_t i = 0; i < p->table->rows; i++) (*out)[i] = NAN;
+    wk_rows_blank(*out, p->table->rows);
     return WILKS_OK;
 }
 
@@ -36,7 +36,7 @@ static wilks_status take_law(const void *job, const wk_chunk *chunk, double *sum
     double x[WK_CHUNK], *values;
     for (size_t i = 0; i < chunk->rows->count; i++) x[i] = each->x ? each->x[wk_rows_index(chunk->rows, i)] : 0;
     WK_TRY(wk_chunk_law(chunk, each->law, x, &values, error));
-    for (size_t i = 0; i < chunk->rows->count; i++) each->out[wk_rows_index(chunk->rows, i)] = values[i];
+    wk_chunk_store(chunk, values, each->out);
     return WILKS_OK;
 }
 

@@ -56,8 +56,13 @@ typedef struct prediction {
     double dispersion; /* that makes it the covariance of theta */
     double reach;      /* of an interval, in standard errors */
     bool link;
+    bool doubtful; /* the fit may say nothing of some rows */
     wilks_predictions out;
 } prediction;
+
+static bool wants_errors(const wilks_predictions *out) {
+    return out->std_error || out->conf_low || out->conf_high || out->pred_low || out->pred_high;
+}
 
 /* Stands in for a view, in a model with no predictor: the mean, and its gradient by central differences. */
 static wilks_status view_mean(const prediction *job, wk_chunk *chunk, wilks_error *error) {
@@ -99,10 +104,6 @@ static bool row_estimable(const wilks_fit *fit, const wk_view *view, size_t i) {
     return true;
 }
 
-static void store(const wk_chunk *chunk, const double *values, double *to) {
-    for (size_t i = 0; to && i < chunk->rows->count; i++) to[wk_rows_index(chunk->rows, i)] = values[i];
-}
-
 static wilks_status predict_observations(const prediction *job, const wk_chunk *chunk, const double *errors,
                                          wilks_error *error) {
     const size_t count = chunk->rows->count;
@@ -117,8 +118,8 @@ static wilks_status predict_observations(const prediction *job, const wk_chunk *
     WK_TRY(wk_chunk_law(chunk, WK_LAW_QUANTILE, tails, &high, error));
     for (size_t i = 0; job->fit->optimum.outcome == WILKS_OUTCOME_NO_MLE && job->fit->terms && i < count; i++)
         if (isnan(errors[i])) low[i] = high[i] = NAN;
-    store(chunk, low, job->out.pred_low);
-    store(chunk, high, job->out.pred_high);
+    wk_chunk_store(chunk, low, job->out.pred_low);
+    wk_chunk_store(chunk, high, job->out.pred_high);
     return WILKS_OK;
 }
 
@@ -132,6 +133,35 @@ static void predict_gaussian(const prediction *job, const wk_chunk *chunk, const
     }
 }
 
+/* Blanks the errors of the rows that the fit says nothing of, and under separation gives them their limits. */
+static void mark_unknown(const prediction *job, const wk_chunk *chunk, double *centres, double *errors) {
+    const wilks_fit *fit = job->fit;
+    for (size_t i = 0; i < chunk->rows->count; i++) {
+        if (fit->has_errors && row_estimable(fit, &chunk->view, i)) continue;
+        errors[i] = NAN;
+        if (fit->terms && fit->optimum.outcome == WILKS_OUTCOME_NO_MLE)
+            centres[i] = fabs(centres[i]) > FAR_OUT ? copysign(INFINITY, centres[i]) : NAN;
+    }
+}
+
+/* On the scale of the predictor, each end then going through the link. */
+static void store_intervals(const prediction *job, const wk_chunk *chunk, const double *centres, const double *errors) {
+    const size_t count = chunk->rows->count;
+    double low[WK_CHUNK], high[WK_CHUNK];
+    for (size_t i = 0; i < count; i++)
+        low[i] = centres[i] - job->reach * errors[i], high[i] = centres[i] + job->reach * errors[i];
+    if (job->fit->methods->inverse_link && !job->link) {
+        job->fit->methods->inverse_link(chunk->fit, count, low, NULL);
+        job->fit->methods->inverse_link(chunk->fit, count, high, NULL);
+        for (size_t i = 0; i < count; i++) {
+            const double first = low[i], second = high[i];
+            if (first > second) low[i] = second, high[i] = first;
+        }
+    }
+    wk_chunk_store(chunk, low, job->out.conf_low);
+    wk_chunk_store(chunk, high, job->out.conf_high);
+}
+
 static wilks_status predict_chunk(const void *user, const wk_chunk *given, double *sums, wilks_error *error) {
     (void)sums;
     const prediction *job = user;
@@ -139,37 +169,22 @@ static wilks_status predict_chunk(const void *user, const wk_chunk *given, doubl
     const size_t count = given->rows->count;
     wk_chunk chunk = *given;
     if (!chunk.view.predictor) WK_TRY(view_mean(job, &chunk, error));
-    const bool wanted =
-        job->out.std_error || job->out.conf_low || job->out.conf_high || job->out.pred_low || job->out.pred_high;
+    const bool wanted = wants_errors(&job->out);
     double *errors =
         wanted && fit->has_errors ? wk_chunk_form(&chunk, &job->inverse) : wk_new(chunk.arena, double, count);
-    double *means = wk_new(chunk.arena, double, 5 * count);
-    if (!errors || !means) return wk_out_of_memory(error);
-    double *low = means + count, *high = low + count, *before = high + count, *after = before + count;
-    const bool doubtful = fit->flat_count || memchr(fit->held, true, fit->likelihood->size);
-    for (size_t i = 0; i < count; i++) {
-        const double centre = means[i] = chunk.view.predictor[i];
-        const bool known = fit->has_errors && !isnan(centre) && (!doubtful || row_estimable(fit, &chunk.view, i));
-        errors[i] = known ? sqrt(job->dispersion * fabs(errors[i])) : NAN;
-        if (!known && fit->terms && fit->optimum.outcome == WILKS_OUTCOME_NO_MLE)
-            means[i] = fabs(centre) > FAR_OUT ? copysign(INFINITY, centre) : NAN;
-        const double step = 1e-5 * fmax(fabs(centre), errors[i]);
-        low[i] = centre - job->reach * errors[i], high[i] = centre + job->reach * errors[i];
-        before[i] = centre - step, after[i] = centre + step;
-    }
+    if (!errors) return wk_out_of_memory(error);
+    double means[WK_CHUNK], slopes[WK_CHUNK];
+    memcpy(means, chunk.view.predictor, count * sizeof *means);
+    if (wanted) chunk.kernels->roots(count, job->dispersion, errors, NULL, errors);
+    for (size_t i = 0; wanted && i < count; i++) errors[i] = isnan(means[i]) ? NAN : errors[i];
+    if (job->doubtful) mark_unknown(job, &chunk, means, errors);
+    if (job->out.conf_low || job->out.conf_high) store_intervals(job, &chunk, means, errors);
     if (fit->methods->inverse_link && !job->link) {
-        for (size_t i = 0; i < count; i++) errors[i] /= errors[i] == 0 ? 1 : after[i] - before[i];
-        fit->methods->inverse_link(chunk.fit, (wanted ? 5 : 1) * count, means);
-        for (size_t i = 0; i < count; i++) {
-            const double first = low[i], second = high[i];
-            if (first > second) low[i] = second, high[i] = first;
-            errors[i] *= fabs(after[i] - before[i]);
-        }
+        fit->methods->inverse_link(chunk.fit, count, means, wanted ? slopes : NULL);
+        for (size_t i = 0; wanted && i < count; i++) errors[i] *= fabs(slopes[i]);
     }
-    store(&chunk, means, job->out.fit);
-    store(&chunk, errors, job->out.std_error);
-    store(&chunk, low, job->out.conf_low);
-    store(&chunk, high, job->out.conf_high);
+    wk_chunk_store(&chunk, means, job->out.fit);
+    wk_chunk_store(&chunk, errors, job->out.std_error);
     if (!job->out.pred_low && !job->out.pred_high) return WILKS_OK;
     if (!wk_fit_has(fit, WK_LEAST_SQUARES)) return predict_observations(job, &chunk, errors, error);
     predict_gaussian(job, &chunk, means, errors);
@@ -180,10 +195,15 @@ static wilks_status run(const wilks_context *ctx, const prediction *job, const w
                         wilks_error *error) {
     wilks_fit *predictor;
     WK_TRY(wk_fit_predictor(ctx, job->fit, table, weighted, &predictor, error));
+    const wilks_predictions *out = &job->out;
+    double *const arrays[] = {out->fit, out->std_error, out->conf_low, out->conf_high, out->pred_low, out->pred_high};
+    for (size_t k = 0; predictor->frame->used < table->rows && k < WK_COUNT(arrays); k++)
+        wk_rows_blank(arrays[k], table->rows);
     const wk_visit visit = {.job = job,
                             .theta = job->fit->optimum.theta,
-                            .row_cost = 200,
+                            .row_cost = (wants_errors(out) ? wk_form_cost(job->fit) : 0) + (out->pred_low ? 200 : 0),
                             .no_view = !wk_fit_is_regression(job->fit),
+                            .unwanted = wants_errors(out) || job->doubtful ? 0 : WK_VIEW_SLOTS,
                             .visit = predict_chunk};
     const wilks_status status = wk_fit_visit(ctx, predictor, &visit, NULL, error);
     wilks_fit_free(predictor);
@@ -196,7 +216,11 @@ static wilks_status run_passes(const wilks_context *ctx, prediction *job, const 
     const char *weights = job->fit->options.weights;
     const wilks_predictions observations = {.pred_low = job->out.pred_low, .pred_high = job->out.pred_high};
     const bool has_law = !job->link && !wk_fit_has(job->fit, WK_QUASI);
-    if (weights || !has_law) job->out.pred_low = job->out.pred_high = NULL;
+    if (weights || !has_law) {
+        wk_rows_blank(job->out.pred_low, table->rows);
+        wk_rows_blank(job->out.pred_high, table->rows);
+        job->out.pred_low = job->out.pred_high = NULL;
+    }
     WK_TRY(run(ctx, job, table, false, error));
     const wk_column *column = weights ? wk_table_match(table, weights) : NULL;
     if (!has_law || !column || column->type != WK_COLUMN_NUMBER || (!observations.pred_low && !observations.pred_high))
@@ -213,15 +237,15 @@ wilks_status wilks_fit_predict(const wilks_context *ctx, const wilks_fit *fit, c
         (fit->optimum.outcome == WILKS_OUTCOME_NO_MLE && !wk_fit_is_regression(fit) && !isfinite(fit->loglik)))
         return wk_fail(error, WILKS_ERR_DOMAIN, "the fit's status is %s, so it has no estimates to predict from",
                        wk_outcome_name(fit->optimum.outcome));
-    double *const arrays[] = {out->fit, out->std_error, out->conf_low, out->conf_high, out->pred_low, out->pred_high};
-    for (size_t k = 0; k < WK_COUNT(arrays); k++)
-        for (size_t i = 0; arrays[k] && i < table->rows; i++) arrays[k][i] = NAN;
-    prediction job = {
-        .fit = fit, .dispersion = fit->vcov ? 1 : fit->dispersion, .link = options && options->link, .out = *out};
+    prediction job = {.fit = fit,
+                      .dispersion = fit->vcov ? 1 : fit->dispersion,
+                      .link = options && options->link,
+                      .doubtful = !fit->has_errors || fit->flat_count || memchr(fit->held, true, fit->likelihood->size),
+                      .out = *out};
     wk_arena arena = {0};
     double df = wk_fit_df(fit);
     wilks_status status = WILKS_OK;
-    if (fit->has_errors)
+    if (fit->has_errors && wants_errors(out))
         status = fit->vcov ? wk_fit_sandwich(ctx, fit, &arena, &job.inverse, &df, error)
                            : wk_fit_inverse(ctx, fit, &arena, &job.inverse, error);
     job.reach = wk_t_quantile((1 - level) / 2, df, WK_UPPER);

@@ -3,6 +3,7 @@
 #define WK_INFER_ROWS_H
 
 #include "infer/fit.h"
+#include "infer/row_kernels.h"
 
 typedef struct wk_chunk {
     const wilks_fit *fit;
@@ -10,6 +11,7 @@ typedef struct wk_chunk {
     const wk_rows *rows;
     wk_view view;
     wk_arena *arena; /* freed after the visit */
+    const struct wk_row_kernels *kernels;
 } wk_chunk;
 
 typedef struct wk_visit {
@@ -19,6 +21,7 @@ typedef struct wk_visit {
     size_t thinning;
     double row_cost; /* rough nanoseconds, beyond the view */
     bool no_view;
+    unsigned unwanted; /* of the view's parts */
     wilks_status (*visit)(const void *job, const wk_chunk *chunk, double *sums, wilks_error *error);
 } wk_visit;
 
@@ -50,9 +53,21 @@ static inline double wk_chunk_score(const wk_chunk *chunk, size_t i) {
     return chunk->view.score ? chunk->view.score[i] : 1;
 }
 
+/* Copies a value for each of the chunk's rows into an array for the whole table, unless that is NULL. */
+void wk_chunk_store(const wk_chunk *chunk, const double *values, double *to);
+
+/* Sets such an array, unless it is NULL, to NaN. */
+void wk_rows_blank(double *values, size_t rows);
+
 /* Each row's slots x, as x'u and as x'Ax. The results are in the chunk's arena, and NULL when that fails. */
 double *wk_chunk_times(const wk_chunk *chunk, const double *u);
 double *wk_chunk_form(const wk_chunk *chunk, const wk_matrix *a);
+
+/* Rough nanoseconds that a row's form takes. */
+static inline double wk_form_cost(const wilks_fit *fit) {
+    const double dense = (double)(fit->likelihood->size - fit->likelihood->diagonal);
+    return fmin(dense * dense / 40, 1e4);
+}
 
 /* The diagonal of the hat matrix, for one observation of each row; `inverse` is from wk_fit_inverse(). */
 double *wk_chunk_leverage(const wk_chunk *chunk, const wk_matrix *inverse);

@@ -59,7 +59,7 @@ wilks_status wk_glm_law(const wilks_fit *fit, const double *theta, const wk_rows
     const wk_law_of_rows *law = &glm.law;
     double *means;
     WK_TRY(wk_glm_predictors(fit, theta, rows, arena, &means, error));
-    wk_glm_inverse_link(fit, rows->count, means);
+    wk_glm_inverse_link(fit, rows->count, means, NULL);
     const wk_dist *dist = law->variance == WK_TWEEDIE ? NULL : wk_dist_find(distributions[law->variance]);
     for (size_t i = 0; i < rows->count; i++) {
         const double mean = means[i], weight = prior_weight(&model->data, rows, i);

@@ -1,4 +1,5 @@
 /* A GLM row by row, for robust errors, diagnostics and prediction. */
+#include "model/glm/means.h"
 #include "model/glm/model.h"
 
 #include <string.h>
@@ -68,43 +69,78 @@ wilks_status wk_glm_predictors(const wilks_fit *fit, const double *theta, const 
     return WILKS_OK;
 }
 
+/* What a thread keeps from one chunk to the next. */
+typedef struct viewer {
+    wk_glm_sweep sweep;
+    wk_glm_scratch *scratch;
+    size_t capacity, slot_count;
+    wk_slot *slots;
+    double *predictor, *response, *score, *weight, *deviance;
+} viewer;
+
+/* NULL when out of memory. */
+static viewer *new_viewer(const wilks_fit *fit, const double *theta, size_t capacity, unsigned unwanted,
+                          wk_arena *arena) {
+    const wk_glm *glm = &((const wk_glm_model *)fit->model)->glm;
+    viewer *self = wk_new(arena, viewer, 1);
+    if (!self) return NULL;
+    self->capacity = capacity;
+    self->scratch = new_scratch(fit, theta, arena, &self->sweep);
+    self->predictor = wk_new(arena, double, capacity);
+    if (!(unwanted & WK_VIEW_SLOTS)) self->slots = new_slots(&glm->basis, capacity, arena, &self->slot_count);
+    if (glm->data->response) self->response = wk_new(arena, double, capacity);
+    if (glm->data->response && !(unwanted & WK_VIEW_SCORES)) {
+        self->score = wk_new(arena, double, capacity);
+        self->weight = wk_new(arena, double, capacity);
+        self->deviance = wk_new(arena, double, capacity);
+    }
+    return arena->failed ? NULL : self;
+}
+
+static void copy_scores(const viewer *self, const wk_rows *rows, size_t first) {
+    wk_family_rows *block = &self->scratch->rows;
+    wk_glm_assess(&self->sweep, false, true, block, &(wk_family_sums){0});
+    double *score = memcpy(self->score + first, block->score, block->count * sizeof *score);
+    double *weight = memcpy(self->weight + first, block->information, block->count * sizeof *weight);
+    double *deviance = self->deviance + first;
+    for (size_t i = 0; i < block->count; i++)
+        deviance[i] = block->half_deviance[i] < 0 ? 0 : 2 * block->half_deviance[i];
+    for (size_t i = 0; rows->freq && i < block->count; i++) {
+        const double share = 1 / rows->freq[first + i];
+        score[i] *= share, weight[i] *= share, deviance[i] *= share;
+    }
+}
+
 wilks_status wk_glm_view(const wilks_fit *fit, const double *theta, const wk_rows *rows, wk_arena *arena, wk_view *out,
                          wilks_error *error) {
-    const wk_glm *glm = &((const wk_glm_model *)fit->model)->glm;
-    const size_t count = rows->count;
-    wk_glm_sweep sweep;
-    wk_glm_scratch *scratch = new_scratch(fit, theta, arena, &sweep);
-    double *predictor = wk_new(arena, double, 5 * count);
-    wk_slot *slots = new_slots(&glm->basis, count, arena, &out->slot_count);
-    if (!scratch || !slots || arena->failed) return wk_out_of_memory(error);
-    double *response = predictor + count, *score = response + count, *weight = score + count,
-           *deviance = weight + count;
-    out->predictor = predictor, out->slots = slots;
-    out->response = response, out->score = score, out->weight = weight, out->deviance = deviance;
-
-    wk_family_rows *block = &scratch->rows;
-    for (size_t first = 0; first < count; first += WK_BLOCK) {
-        load(&sweep, rows, first, scratch);
-        copy_gradient(&scratch->block, first, slots);
-        memcpy(predictor + first, block->predictor, block->count * sizeof(double));
-        if (!glm->data->response) continue;
-        wk_glm_assess(&sweep, false, true, block, &(wk_family_sums){0});
-        for (size_t i = 0; i < block->count; i++) {
-            const double share = rows->freq ? 1 / rows->freq[first + i] : 1;
-            response[first + i] = block->response[i];
-            score[first + i] = share * block->score[i];
-            weight[first + i] = share * block->information[i];
-            deviance[first + i] = block->half_deviance[i] < 0 ? 0 : 2 * share * block->half_deviance[i];
-        }
+    viewer *self = out->kept;
+    if (!self || self->capacity < rows->count) /* doubled, since a later chunk may lack fewer rows */
+        self = new_viewer(fit, theta, wk_min(WK_CHUNK, self ? 2 * rows->count : rows->count), out->unwanted, arena);
+    if (!self) return wk_out_of_memory(error);
+    const wk_family_rows *block = &self->scratch->rows;
+    for (size_t first = 0; first < rows->count; first += WK_BLOCK) {
+        load(&self->sweep, rows, first, self->scratch);
+        memcpy(self->predictor + first, block->predictor, block->count * sizeof(double));
+        if (self->response) memcpy(self->response + first, block->response, block->count * sizeof(double));
+        if (self->slots) copy_gradient(&self->scratch->block, first, self->slots);
+        if (self->score) copy_scores(self, rows, first);
     }
+    out->kept = self;
+    out->predictor = self->predictor, out->response = self->response;
+    out->slots = self->slots, out->slot_count = self->slot_count;
+    out->score = self->score, out->weight = self->weight, out->deviance = self->deviance;
     return WILKS_OK;
 }
 
-void wk_glm_inverse_link(const wilks_fit *fit, size_t count, double *values) {
-    const wk_law_of_rows *law = &((const wk_glm_model *)fit->model)->glm.law;
-    for (size_t i = 0; i < count; i++) {
-        double mean = law->link->mean(values[i]);
-        if (law->range != WK_ANY_REAL && mean < 0) mean = law->link->id == WK_INVERSE ? INFINITY : 0;
-        values[i] = law->range == WK_PROPORTION && mean > 1 ? 1 : mean;
+void wk_glm_inverse_link(const wilks_fit *fit, size_t count, double *values, double *slopes) {
+    const wk_glm_model *model = fit->model;
+    const wk_law_of_rows *law = &model->glm.law;
+    WK_KERNELS(model->isa, wk_mean_kernels)->invert(law->link, count, values, slopes);
+    for (size_t i = 0; law->range != WK_ANY_REAL && law->link->id < WK_LOGIT && i < count; i++) {
+        const bool below = values[i] < 0, above = law->range == WK_PROPORTION && values[i] > 1;
+        if (!below && !above) continue;
+        values[i] = below && law->link->id == WK_INVERSE ? INFINITY : above;
+        if (law->range == WK_PROPORTION && values[i] > 1) values[i] = 1;
+        if (slopes) slopes[i] = isinf(values[i]) ? NAN : 0;
     }
 }
