@@ -42,13 +42,9 @@ static bool same(const wk_graph_node *a, const wk_graph_node *b) {
 
 /* Where the node is, or belongs. There are twice as many slots as there is room for nodes. */
 static wk_node *slot_of(const wk_graph *graph, const wk_graph_node *node) {
-    const uint64_t parts[] = {bits_of(node->value), node->op | (uint64_t)node->index << 32,
-                              node->args[0] | (uint64_t)node->args[1] << 32, node->args[2]};
-    uint64_t hash = 0;
-    for (size_t i = 0; i < WK_COUNT(parts); i++) {
-        hash = (hash ^ parts[i]) * 0x9E3779B97F4A7C15U;
-        hash ^= hash >> 32;
-    }
+    uint64_t hash =
+        (bits_of(node->value) ^ node->op ^ (uint64_t)(node->index ^ node->args[2]) << 8) * 0xD6E8FEB86659FD93U;
+    hash = (hash ^ hash >> 32 ^ node->args[0] ^ (uint64_t)node->args[1] << 24) * 0x9E3779B97F4A7C15U >> 32;
     for (;; hash++) {
         wk_node *slot = &graph->slots[hash & (2 * graph->capacity - 1)];
         if (!*slot || same(&graph->nodes[*slot], node)) return slot;
@@ -88,7 +84,7 @@ wilks_status wk_graph_copy(const wk_graph *graph, wk_graph *out, wilks_error *er
 wk_node wk_graph_intern(wk_graph *graph, wk_graph_node like) {
     if (graph->count >= WK_GRAPH_MAX_NODES) graph->status = WILKS_ERR_LIMIT;
     if (graph->status) return WK_NO_NODE;
-    if (graph->count == graph->capacity && !reserve(graph, graph->capacity ? 2 * graph->capacity : 64))
+    if (graph->count == graph->capacity && !reserve(graph, graph->capacity ? 2 * graph->capacity : 128))
         return WK_NO_NODE;
     like.uses = like.op == WK_OP_COLUMN ? WK_USES_COLUMNS : like.op == WK_OP_PARAMETER ? WK_USES_PARAMETERS : 0;
     for (size_t k = 0; k < wk_op_arity(like.op); k++) like.uses |= graph->nodes[like.args[k]].uses;
@@ -98,16 +94,6 @@ wk_node wk_graph_intern(wk_graph *graph, wk_graph_node like) {
         graph->nodes[graph->count++] = like;
     }
     return *slot;
-}
-
-wk_graph_node wk_graph_at(const wk_graph *graph, wk_node node) {
-    return node <= WK_ONE ? first_nodes[node] : graph->nodes[node];
-}
-
-bool wk_graph_is_constant(const wk_graph *graph, wk_node node, double *value) {
-    const wk_graph_node at = wk_graph_at(graph, node);
-    if (value) *value = at.value;
-    return at.op == WK_OP_CONSTANT;
 }
 
 wk_node wk_graph_constant(wk_graph *graph, double value) {

@@ -7,6 +7,8 @@
 
 #include "expr/expr.h"
 
+#include <math.h>
+
 typedef uint32_t wk_node;
 enum { WK_NO_NODE, WK_ZERO, WK_ONE, WK_GRAPH_MAX_NODES = 2000000 }; /* WK_NO_NODE evaluates to NaN */
 
@@ -99,7 +101,6 @@ typedef struct wk_graph_node {
     wk_node args[WK_MAX_ARGUMENTS];
     uint32_t index; /* of an input; for an incomplete gamma or beta, which derivative and tail */
     double value;
-
 } wk_graph_node;
 
 /* Start from `wk_graph graph = {0}`. `nodes` moves as the graph grows, so copy a node before making another. */
@@ -115,8 +116,18 @@ void wk_graph_free(wk_graph *graph);
 wilks_status wk_graph_status(const wk_graph *graph, wilks_error *error);
 wilks_status wk_graph_copy(const wk_graph *graph, wk_graph *out, wilks_error *error); /* nodes keep their numbers */
 
-wk_graph_node wk_graph_at(const wk_graph *graph, wk_node node);
-bool wk_graph_is_constant(const wk_graph *graph, wk_node node, double *value); /* `value` may be NULL */
+/* The first three are there even in an empty graph. */
+static inline wk_graph_node wk_graph_at(const wk_graph *graph, wk_node node) {
+    if (graph->count) return graph->nodes[node];
+    return (wk_graph_node){.value = node == WK_NO_NODE ? NAN : node == WK_ONE};
+}
+
+/* `value` may be NULL. */
+static inline bool wk_graph_is_constant(const wk_graph *graph, wk_node node, double *value) {
+    const wk_graph_node at = wk_graph_at(graph, node);
+    if (value) *value = at.value;
+    return at.op == WK_OP_CONSTANT;
+}
 
 wk_node wk_graph_constant(wk_graph *graph, double value);
 wk_node wk_graph_column(wk_graph *graph, size_t index);

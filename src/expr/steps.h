@@ -24,15 +24,14 @@ typedef struct wk_operand {
 typedef struct wk_step {
     int kind;
     uint32_t out, count;
-    const wk_operand *in;
+    wk_operand in[WK_MAX_ARGUMENTS];
     wk_graph_node node; /* in a step that holds a product, its `op` is that product's */
 } wk_step;
 
 /* A node that uses no column. Its value is at the place of the same number. */
 typedef struct wk_uniform {
     wk_graph_node node;
-    uint32_t count;
-    const uint32_t *args;
+    uint32_t args[WK_MAX_ARGUMENTS];
     uint32_t repeated; /* the place of its copies for the steps; 0: they need none */
 } wk_uniform;
 

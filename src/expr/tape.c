@@ -118,13 +118,10 @@ static void count_readers(compiler *c, bool literal) {
 }
 
 static void add_uniform(compiler *c, wk_node node) {
-    wk_node args[WK_MAX_ARGUMENTS];
-    const size_t count = wk_graph_arguments(c->low, node, args);
-    for (size_t k = 0; k < count; k++) args[k] = c->of[args[k]].uniform;
     c->of[node].uniform = (uint32_t)c->tape->uniform_count;
-    c->tape->uniforms[c->tape->uniform_count++] =
-        (wk_uniform){c->low->nodes[node], (uint32_t)count,
-                     .args = count ? wk_arena_copy(c->arena, args, count, sizeof *args) : NULL};
+    wk_uniform *uniform = &c->tape->uniforms[c->tape->uniform_count++];
+    uniform->node = c->low->nodes[node];
+    for (size_t k = 0; k < wk_op_arity(uniform->node.op); k++) uniform->args[k] = c->of[uniform->node.args[k]].uniform;
 }
 
 /* Where a node's values are. After its last reader its register is free, even for that reader's result. */
@@ -140,17 +137,16 @@ static wk_operand read_node(compiler *c, wk_node node) {
 }
 
 static double step_cost(int kind) {
-    if (kind == WK_OP_LOG_PGAMMA || kind == WK_OP_LOG_PBETA) return kind == WK_OP_LOG_PBETA ? 2000 : 500;
+    if (kind == WK_OP_LOG_PGAMMA || kind == WK_OP_LOG_PBETA) return kind == WK_OP_LOG_PBETA ? 2000 : 50;
     if (kind == WK_OP_LBETA || kind == WK_OP_CHOOSE || (kind >= WK_OP_SIN && kind <= WK_OP_QNORM)) return 10;
     if (kind >= WK_OP_COUNT || kind < WK_OP_SQRT || (kind >= WK_OP_ADD && kind <= WK_OP_DIV)) return 0.15;
     return kind >= WK_OP_LESS && kind <= WK_OP_MAX ? 0.3 : 1.5;
 }
 
 static wk_step *add_step(compiler *c, int kind, wk_node like, const wk_node *args, size_t count) {
-    wk_operand in[WK_MAX_ARGUMENTS];
-    for (size_t k = 0; k < count; k++) in[k] = read_node(c, args[k]);
     wk_step *step = &c->tape->steps[c->tape->step_count++];
-    *step = (wk_step){kind, 0, (uint32_t)count, wk_arena_copy(c->arena, in, count, sizeof *in), c->low->nodes[like]};
+    *step = (wk_step){.kind = kind, .count = (uint32_t)count, .node = c->low->nodes[like]};
+    for (size_t k = 0; k < count; k++) step->in[k] = read_node(c, args[k]);
     c->tape->has_chains |= step->node.op == WK_OP_CHAIN;
     c->tape->row_cost += step_cost(kind);
     return step;
@@ -275,14 +271,28 @@ wilks_status wk_tape_new(const wilks_context *ctx, wk_arena *arena, const wk_gra
 size_t wk_tape_scratch_size(const wk_tape *tape) { return tape->size * sizeof(double); }
 double wk_tape_row_cost(const wk_tape *tape) { return tape->row_cost; }
 
+/* Most uniforms are arithmetic, and on a few rows a call for each would cost more than the rows. */
+static double uniform_value(const wk_uniform *uniform, const double *parameters, const double *values) {
+    const double a = values[uniform->args[0]], b = values[uniform->args[1]];
+    switch (uniform->node.op) {
+    case WK_OP_CONSTANT: return uniform->node.value;
+    case WK_OP_PARAMETER: return parameters[uniform->node.index];
+    case WK_OP_NEG: return -a;
+    case WK_OP_ADD: return a + b;
+    case WK_OP_SUB: return a - b;
+    case WK_OP_MUL: return a * b;
+    case WK_OP_CHAIN: return a == 0 || b == 0 ? 0 : a * b;
+    case WK_OP_DIV: return a / b;
+    default: return wk_graph_apply(&uniform->node, (const double[]){a, b, values[uniform->args[2]]});
+    }
+}
+
 void wk_tape_bind(const wk_tape *tape, const double *parameters, void *scratch) {
-    double *values = scratch, given[WK_MAX_ARGUMENTS];
+    double *values = scratch;
+    values[0] = 0; /* an argument that a node lacks is read from here */
     for (size_t i = 0; i < tape->uniform_count; i++) {
         const wk_uniform *uniform = &tape->uniforms[i];
-        for (size_t k = 0; k < uniform->count; k++) given[k] = values[uniform->args[k]];
-        const double value = uniform->node.op == WK_OP_PARAMETER ? parameters[uniform->node.index]
-                                                                 : wk_graph_apply(&uniform->node, given);
-        values[i] = value;
+        const double value = values[i] = uniform_value(uniform, parameters, values);
         if (uniform->repeated)
             for (size_t k = 0; k < WK_GROUP; k++) values[uniform->repeated + k] = value;
     }

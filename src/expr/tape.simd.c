@@ -1,5 +1,6 @@
 /* Running a tape's steps over blocks of rows. */
 #include "base/fold.h"
+#include "expr/incomplete.simd.h"
 #include "expr/steps.h"
 #include "numeric/elementary.h"
 
@@ -41,8 +42,14 @@ WK_INLINE vec logsumexp(vec a, vec b) {
 }
 
 WK_INLINE vec log1mexp(vec a) {
+    vec scale;
+    const vec rest = reduced_expm1(-a, &scale), power = vec_fma(scale, rest, scale);
     const vmask near = a < M_LN2;
-    return vec_select(near, quick_log(vec_select(near, -quick_expm1(-a), vec_of(1))), quick_log1p(-quick_exp(-a)));
+    const vec high = vec_select(near, -vec_fma(scale, rest, scale - 1), 1 - power);
+    const vec usual = reduced_log(high, true, vec_select(near, vec_of(0), (1 - high) - power));
+    const vmask unusual = ~((a > 1e-300) & (a < 708));
+    if (__builtin_expect(!vec_any(unusual), 1)) return usual;
+    return vec_select(unusual, vec_select(near, quick_log(a), -quick_exp(-a)), usual);
 }
 
 WK_INLINE vec hyperbolic_tangent(vec a) {
@@ -106,6 +113,15 @@ WK_INLINE bool compute_arithmetic(const wk_step *step, const block *rows) {
     }
 }
 
+/* Rows like those before them, as under a common censoring time, reuse their results. */
+static bool compute_gamma_tail(const wk_step *step, const block *rows) {
+    OPEN_STEP;
+    if (y.stride || !has_vector_gamma_tail(*y.at, step->node.index)) return false;
+    const gamma_shape shape = gamma_shape_of(*y.at);
+    vec last = vec_of(NAN), result = last;
+    EACH(result = vec_any(a != last) ? gamma_tail(last = a, &shape, step->node.index) : result);
+}
+
 static __attribute__((noinline)) bool compute_function(const wk_step *step, const block *rows) {
     OPEN_STEP;
     switch (step->kind) {
@@ -133,6 +149,7 @@ static __attribute__((noinline)) bool compute_function(const wk_step *step, cons
         if (!all_within(x, rows->count, WK_GAMMA_LEAST, WK_GAMMA_MOST) || y.stride || (*y.at != 0 && *y.at != 1))
             return false;
         EACH(*y.at == 0 ? quick_digamma(a) : quick_trigamma(a));
+    case WK_OP_LOG_PGAMMA: return compute_gamma_tail(step, rows);
     case WK_OP_IS_NA: EACH((vec)(is_nan(a) & (vmask)vec_of(1)));
     case WK_OP_NOT: EACH(truth(a == 0, a, a));
     case WK_OP_LESS: EACH(truth(a < b, a, b));

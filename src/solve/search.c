@@ -56,14 +56,9 @@ static bool same(const searcher *self, const wk_summit *a, const wk_summit *b) {
     if (a->unbounded || b->unbounded) return a->unbounded == b->unbounded;
     if (fabs(a->value - b->value) > margin(a, b)) return false;
     if (self->search->exchangeable || a->outcome || b->outcome || a->singular || b->singular) return true;
-    double distance = 0;
-    for (size_t j = 0; j < self->size; j++) {
+    for (size_t j = 0; j < self->size; j++)
         if (a->fates[j] != WK_FATE_REGULAR || b->fates[j] != WK_FATE_REGULAR) return true;
-        for (size_t k = 0; k < self->size; k++)
-            distance +=
-                (a->theta[j] - b->theta[j]) * a->at.information.rect[j * self->size + k] * (a->theta[k] - b->theta[k]);
-    }
-    return !(distance > 1e-3);
+    return !(wk_summit_distance(self->size, a, b->theta) > 1e-3);
 }
 
 static void swap(ranking *self, size_t i, size_t j) {
@@ -91,7 +86,9 @@ static wilks_status attempt(searcher *self, size_t iterations, wilks_error *erro
     wk_summit *trial = &self->trial;
     memset(trial->fates, 0, self->size * sizeof *trial->fates);
     trial->iterations = iterations;
+    self->climber.known = kept->summits, self->climber.known_count = self->search->kinked ? 0 : kept->count;
     WK_TRY(wk_climb_fully(&self->climber, self->search, trial, error));
+    self->climber.known_count = 0;
     if (!isfinite(trial->value)) return WILKS_OK;
     size_t at = 0;
     while (at < kept->count && !same(self, trial, &kept->summits[at])) at++;
@@ -118,12 +115,14 @@ static bool enough(const searcher *self, size_t starts) {
     if (!self->size) return starts;
     if (!self->kept.count) return starts >= search->seed_count + (self->refusal ? 2 * FEWEST_STARTS : MOST_STARTS);
     const bool interior = best->outcome == WILKS_OUTCOME_OK && !best->singular;
-    if (search->unimodal && (interior || (best->outcome == WILKS_OUTCOME_BOUNDARY && starts > 1))) return true;
+    if (search->shape == WK_SHAPE_UNIMODAL && (interior || (best->outcome == WILKS_OUTCOME_BOUNDARY && starts > 1)))
+        return true;
     if (search->brisk && interior && !search->exchangeable) return true;
     if (starts < search->seed_count) return false;
     if (search->brisk && best->outcome != WILKS_OUTCOME_NOT_CONVERGED && !best->unbounded) return true;
     if (search->exchangeable && interior && search->seed_count > 1) return true;
-    const size_t own = starts - search->seed_count, fewest = (interior ? 1 : 2) * FEWEST_STARTS;
+    const size_t own = starts - search->seed_count,
+                 fewest = (interior && search->shape != WK_SHAPE_TAME ? 1 : 2) * FEWEST_STARTS;
     size_t peaks = 0;
     for (size_t k = 0; k < self->kept.count; k++) peaks += self->kept.summits[k].outcome == WILKS_OUTCOME_OK;
     return own >= MOST_STARTS || (own >= fewest && self->kept.hits[0] >= (peaks > 1 ? 6 : 3));
@@ -132,7 +131,8 @@ static bool enough(const searcher *self, size_t starts) {
 /* A parameter that lies among the data may be a location, with a local maximum at each cluster. */
 static wilks_status hop(searcher *self, wilks_error *error) {
     const wk_search *search = self->search;
-    if (!self->kept.count || !search->place_count || search->unimodal || search->exchangeable) return WILKS_OK;
+    if (!self->kept.count || !search->place_count || search->shape != WK_SHAPE_UNKNOWN || search->exchangeable)
+        return WILKS_OK;
     for (size_t j = 0; j < self->size; j++) {
         const wk_summit *best = &self->kept.summits[0];
         if (best->outcome != WILKS_OUTCOME_OK || best->fates[j] != WK_FATE_REGULAR ||
@@ -148,11 +148,22 @@ static wilks_status hop(searcher *self, wilks_error *error) {
     return WILKS_OK;
 }
 
+/* Whether the likelihood is tame, and every start so far has led to one clear maximum. */
+static bool undisputed(const searcher *self, size_t starts) {
+    const wk_summit *best = &self->kept.summits[0];
+    return self->search->shape == WK_SHAPE_TAME && starts >= self->search->seed_count && self->kept.count == 1 &&
+           self->kept.hits[0] == starts && best->outcome == WILKS_OUTCOME_OK && !best->singular;
+}
+
 static wilks_status explore(searcher *self, wilks_error *error) {
     for (size_t starts = 0; !enough(self, starts); starts++) {
-        bool found;
+        bool found = true;
         if (starts % 4 == 3) WK_TRY(wk_progress(self->climber.ctx, NULL, 0, 0, error));
-        WK_TRY(wk_seeder_choose(&self->seeder, starts, self->trial.theta, &found, error));
+        if (undisputed(self, starts))
+            wk_seeder_scatter(&self->seeder, self->kept.summits, self->climber.level.likelihood->observations,
+                              self->trial.theta);
+        else
+            WK_TRY(wk_seeder_choose(&self->seeder, starts, self->trial.theta, &found, error));
         if (found) WK_TRY(attempt(self, 0, error));
     }
     return hop(self, error);

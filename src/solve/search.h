@@ -18,6 +18,13 @@ typedef struct wk_search_level {
     bool stand_in; /* it is a cheap likeness of the model, good only for finding interior maxima */
 } wk_search_level;
 
+/* What is known of a likelihood beforehand. */
+typedef enum wk_shape {
+    WK_SHAPE_UNKNOWN,
+    WK_SHAPE_TAME,     /* it has no plateaus to get lost on, so other maxima can be sought from around the first */
+    WK_SHAPE_UNIMODAL, /* any interior maximum is the maximum */
+} wk_shape;
+
 typedef struct wk_search {
     /* The same model on ever more of the rows; the last has them all. `scout` has very few, and only ranks starts. */
     wk_search_level levels[WK_SEARCH_MAX_LEVELS];
@@ -30,7 +37,7 @@ typedef struct wk_search {
     /* Starts to try first, one after another; NaN asks for a value to be chosen. */
     const double *seeds;
     size_t seed_count;
-    bool unimodal;     /* any interior maximum is the maximum */
+    wk_shape shape;
     bool brisk;        /* the first seed is near the answer, so the seeds are enough */
     bool exchangeable; /* as in a mixture: equal maxima are one, relabelled, and the seeds are enough */
 

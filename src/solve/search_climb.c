@@ -216,6 +216,30 @@ static double largest(const wk_climber *self, const double *theta, double share,
     return most;
 }
 
+double wk_summit_distance(size_t size, const wk_summit *from, const double *theta) {
+    double sum = 0;
+    for (size_t j = 0; j < size; j++)
+        for (size_t k = 0; k < size; k++)
+            sum += (theta[j] - from->theta[j]) * from->at.information.rect[j * size + k] * (theta[k] - from->theta[k]);
+    return sum;
+}
+
+/* A known summit whose parabola gives both this point's height and the end of its Newton step; NULL if none does. */
+static const wk_summit *within_reach(wk_climber *self, const wk_summit *here) {
+    if (!self->definite || self->narrow || self->decrement > 2 || self->barrier_weight > 0) return NULL;
+    for (size_t k = 0; k < self->known_count; k++) {
+        const wk_summit *known = &self->known[k];
+        bool regular = known->outcome == WILKS_OUTCOME_OK && !known->narrow && !known->singular;
+        for (size_t j = 0; j < self->size; j++) regular &= known->fates[j] == WK_FATE_REGULAR && !self->held[j];
+        if (!regular) continue;
+        const double distance = wk_summit_distance(self->size, known, here->theta);
+        if (!(fabs(2 * (known->value - here->value) - distance) < 0.2 * distance)) continue;
+        place(self, here->theta, 1);
+        if (wk_summit_distance(self->size, known, self->trial_theta) < 0.05 * distance) return known;
+    }
+    return NULL;
+}
+
 wilks_status wk_climb(wk_climber *self, wk_summit *summit, wilks_error *error) {
     const size_t p = self->size;
     const double negligible = self->tolerance * self->level.likelihood->observations;
@@ -229,6 +253,11 @@ wilks_status wk_climb(wk_climber *self, wk_summit *summit, wilks_error *error) {
     for (size_t taken = 0, crawled = 0; isfinite(summit->value = summit->at.value); taken++, summit->iterations++) {
         wk_climber_direct(self, summit->theta, &summit->at);
         summit->singular = self->singular, summit->narrow = self->narrow;
+        const wk_summit *known = within_reach(self, summit);
+        if (known) {
+            wk_summit_copy(p, summit, known);
+            break;
+        }
         const double decrement = self->decrement, noise = summit->at.noise;
         const bool drifting = any_drifts(self, summit->theta);
         if (drifting && decrement < previous && decrement < fmax(1e-9 + 10 * negligible, fmin(30 * noise, 1e-3))) {

@@ -23,6 +23,10 @@ typedef struct wk_climber {
     size_t abandoned; /* evaluations that were given up, which say so by a value of -INFINITY with infinite noise */
     double tolerance; /* on the decrement per observation; the information is left good to its square root */
 
+    /* Summits of this level. A climb that comes within the parabola of one ends there. */
+    const wk_summit *known;
+    size_t known_count;
+
     wk_evaluation trial, fence;
     double *trial_theta, *slope, *step, *last_step, *last_information, *travel, *scale, *curvature, *factor, *vectors;
     unsigned *streak;
@@ -35,6 +39,9 @@ typedef struct wk_climber {
 wk_climber wk_climber_new(const wilks_context *ctx, wk_arena *arena, wk_search_level level, const wk_domain *domains);
 wk_summit wk_summit_new(wk_arena *arena, const wk_likelihood *lik);
 void wk_summit_copy(size_t size, wk_summit *to, const wk_summit *from);
+
+/* The squared distance in standard errors. */
+double wk_summit_distance(size_t size, const wk_summit *from, const double *theta);
 
 static inline bool wk_is_bounded(const wk_domain *domain) { return isfinite(domain->lower) || isfinite(domain->upper); }
 
@@ -68,6 +75,7 @@ double wk_twelve_digits(double value);
 typedef struct wk_seeder {
     const wk_search *search;
     wk_climber *scout;
+    wk_arena *arena;
     double **pools; /* per parameter: likely values, the plainest first */
     size_t *pool_sizes;
     double *trial;
@@ -75,6 +83,9 @@ typedef struct wk_seeder {
 } wk_seeder;
 
 wk_seeder wk_seeder_new(wk_arena *arena, const wk_search *search, wk_climber *scout);
+
+/* A start about as far from a summit as one observation's information would leave the parameters uncertain. */
+void wk_seeder_scatter(wk_seeder *self, const wk_summit *around, double observations, double *theta);
 
 /* Start number `index`; `*found` says whether its likelihood is finite. */
 wilks_status wk_seeder_choose(wk_seeder *self, size_t index, double *theta, bool *found, wilks_error *error);

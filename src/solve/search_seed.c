@@ -47,18 +47,24 @@ static void fill(pool *self, const wk_search *search) {
 
 wk_seeder wk_seeder_new(wk_arena *arena, const wk_search *search, wk_climber *scout) {
     const size_t p = scout->size;
-    wk_seeder self = {search,
-                      scout,
-                      wk_new(arena, double *, p),
-                      wk_new(arena, size_t, p),
-                      wk_new(arena, double, p),
-                      wk_random_stream(0, 0)};
-    for (size_t j = 0; !arena->failed && j < p; j++) {
-        pool values = {arena, &scout->domains[j], NULL, 0};
-        fill(&values, search);
-        self.pools[j] = values.values, self.pool_sizes[j] = values.count;
+    return (wk_seeder){search,
+                       scout,
+                       arena,
+                       wk_new(arena, double *, p),
+                       wk_new(arena, size_t, p),
+                       wk_new(arena, double, p),
+                       wk_random_stream(0, 0)};
+}
+
+/* Many searches never need the pools, so they are made on first use. */
+static wilks_status fill_pools(wk_seeder *self, wilks_error *error) {
+    for (size_t j = 0; j < self->scout->size; j++) {
+        if (self->pools[j]) continue;
+        pool values = {self->arena, &self->scout->domains[j], NULL, 0};
+        fill(&values, self->search);
+        self->pools[j] = values.values, self->pool_sizes[j] = values.count;
     }
-    return self;
+    return self->arena->failed ? wk_out_of_memory(error) : WILKS_OK;
 }
 
 static wilks_status value_at(wk_seeder *self, const double *theta, double *out, wilks_error *error) {
@@ -113,6 +119,17 @@ static wilks_status sweep(wk_seeder *self, const double *given, size_t first, do
     return WILKS_OK;
 }
 
+void wk_seeder_scatter(wk_seeder *self, const wk_summit *around, double observations, double *theta) {
+    const size_t p = self->scout->size;
+    const double width = 0.7 + 1.5 * wk_random_uniform(&self->random);
+    for (size_t j = 0; j < p; j++) {
+        const wk_domain *domain = &self->scout->domains[j];
+        const double spread = width * sqrt(observations / around->at.information.rect[j * p + j]);
+        const double step = spread / wk_domain_stretch(domain, around->theta[j]) * wk_random_normal(&self->random);
+        theta[j] = isfinite(step) ? wk_domain_move(domain, around->theta[j], step) : around->theta[j];
+    }
+}
+
 /* A given value on or past a bound moves just inside. */
 static double inside(const wk_domain *domain, double value, double plain) {
     if (isnan(value) || domain->lower == domain->upper) return plain;
@@ -125,11 +142,14 @@ wilks_status wk_seeder_choose(wk_seeder *self, size_t index, double *theta, bool
     const wk_search *search = self->search;
     const size_t p = self->scout->size, own = index - search->seed_count;
     const double *given = index < search->seed_count ? search->seeds + index * p : NULL;
-    bool complete = given;
+    bool complete = given, allowed = given;
+    for (size_t j = 0; given && j < p; j++)
+        allowed &= given[j] > self->scout->domains[j].lower && given[j] < self->scout->domains[j].upper;
+    if (!allowed) WK_TRY(fill_pools(self, error));
     for (size_t j = 0; j < p; j++) {
         const wk_domain *domain = &self->scout->domains[j];
         const bool zero = !wk_is_bounded(domain) && (given || own == 0);
-        theta[j] = inside(domain, given ? given[j] : NAN, zero ? 0 : self->pools[j][0]);
+        theta[j] = allowed ? given[j] : inside(domain, given ? given[j] : NAN, zero ? 0 : self->pools[j][0]);
         complete = complete && !isnan(given[j]);
     }
     double value = -INFINITY;

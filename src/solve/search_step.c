@@ -73,8 +73,8 @@ static void diagonalize(size_t p, double *a, double *vectors) {
             for (size_t j = 0; j < i; j++) {
                 if (!(fabs(a[i * p + j]) > 1e-17)) continue;
                 const double ratio = (a[j * p + j] - a[i * p + i]) / (2 * a[i * p + j]);
-                const double tangent = copysign(1, ratio) / (fabs(ratio) + hypot(ratio, 1)),
-                             cosine = 1 / hypot(tangent, 1);
+                const double tangent = copysign(1, ratio) / (fabs(ratio) + sqrt(ratio * ratio + 1)),
+                             cosine = 1 / sqrt(tangent * tangent + 1);
                 rotate(a + i * p, a + j * p, p, 1, cosine, tangent * cosine);
                 rotate(a + i, a + j, p, p, cosine, tangent * cosine);
                 rotate(vectors + i * p, vectors + j * p, p, 1, cosine, tangent * cosine);

@@ -128,6 +128,9 @@ static void every_kernel_agrees_with_scalar_evaluation(void **state) {
         check_tape(ctx, "a / (1 + exp(300 * b * x))", counts, NULL);
         check_tape(ctx, "(-1)^x * a + xlogy(x, b * x)", counts, NULL);
         check_tape(ctx, "a * b", counts, weight);
+        check_tape(ctx, "log_pgamma(x * b, a / 15, TRUE)", x, NULL);
+        check_tape(ctx, "log_pgamma(x * b * 20, a * 20) + log_pgamma(x * 9, a, TRUE)", x, NULL);
+        check_tape(ctx, "log_pgamma(x * b, a, TRUE)", counts, weight);
         wilks_context_free(ctx);
     }
 }
@@ -178,7 +181,12 @@ static void vector_functions_keep_their_digits(void **state) {
                  {"inverse_mills(x)", 1e-3, 2e-14},
                  {"lgamma(x)", 1, 2e-14},
                  {"digamma(x)", 1, 5e-15},
-                 {"trigamma(x)", 0, 2e-14}};
+                 {"trigamma(x)", 0, 2e-14},
+                 {"log_pgamma(x, 0.1, TRUE)", 1e-3, 3e-14},
+                 {"log_pgamma(x, 2.5)", 1e-3, 2e-14},
+                 {"log_pgamma(x, 2.5, TRUE)", 1e-3, 2e-14},
+                 {"log_pgamma(x, 40)", 1, 5e-14},
+                 {"log_pgamma(x, 40, TRUE)", 1, 5e-14}};
     for (size_t k = 0; k < COUNT(kernels); k++) {
         wilks_context *ctx;
         if (wilks_context_new(&(wilks_context_options){.kernels = kernels[k]}, &ctx, NULL)) continue;

@@ -284,6 +284,33 @@ static void fishers_information_survives_a_singular_score(void **state) {
     wk_model_free(model);
 }
 
+/* Enough rows that the median is bracketed by a sample: in order, tied, weighted, and with an even count. */
+static void a_laplace_location_is_the_median(void **state) {
+    (void)state;
+    enum { MANY = 100000 };
+    static double x[MANY], w[MANY];
+    for (int kind = 0; kind < 4; kind++) {
+        for (size_t i = 0; i < MANY; i++) {
+            const size_t rank = kind ? i * 7919 % MANY : i;
+            x[i] = (double)(kind == 2 ? rank / 30000 : rank), w[i] = kind == 3 && rank < 10000 ? 3 : 1;
+        }
+        const double medians[] = {49999.5, 49999.5, 1, 39999.5}, median = medians[kind];
+        double deviations = 0, total = 0;
+        for (size_t i = 0; i < MANY; i++) deviations += w[i] * fabs(x[i] - median), total += w[i];
+        wilks_table *table;
+        wilks_fit *fit;
+        must(wilks_table_new(MANY, &table, &error));
+        must(wilks_table_add_numbers(table, "x", x, &error));
+        must(wilks_table_add_numbers(table, "w", w, &error));
+        const wilks_fit_options options = {.freq = kind == 3 ? "w" : NULL};
+        must(wilks_mle(NULL, "x ~ laplace", table, &options, &fit, &error));
+        assert_close("location", wilks_fit_estimates(fit)[0], median, 0);
+        assert_close("scale", wilks_fit_estimates(fit)[1], deviations / total, 1e-12);
+        wilks_fit_free(fit);
+        wilks_table_free(table);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(derivatives_match_differences_and_the_table),
@@ -293,6 +320,7 @@ int main(void) {
         cmocka_unit_test(large_fits_are_maxima_on_any_number_of_threads),
         cmocka_unit_test(a_written_law_equals_its_twin_in_the_table),
         cmocka_unit_test(fishers_information_survives_a_singular_score),
+        cmocka_unit_test(a_laplace_location_is_the_median),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

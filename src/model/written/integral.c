@@ -6,6 +6,7 @@
 #include "model/written/integral.h"
 
 #include "base/fold.h"
+#include "numeric/sort.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -233,10 +234,6 @@ static peak zoom(wk_integrator *self, wk_interval range, const double *x, const 
     return zoom(self, range, finer, finer_height, ZOOM, best, discrete && whole < ZOOM ? 24 : depth + 1);
 }
 
-static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* Points at all distances from the ends and from 0, the centres, and the inputs, which are often locations. */
 static size_t scan_points(const wk_integrator *self, wk_interval range, double *x) {
     const wk_model *model = self->integrand->model;
@@ -264,11 +261,7 @@ static size_t scan_points(const wk_integrator *self, wk_interval range, double *
         if (isfinite(point) && (on_end ? model->discrete : point > range.lower && point < range.upper))
             x[kept++] = point;
     }
-    qsort(x, kept, sizeof *x, by_value);
-    count = 0;
-    for (size_t i = 0; i < kept; i++)
-        if (!count || x[i] != x[count - 1]) x[count++] = x[i];
-    return count;
+    return wk_sort_distinct(x, kept);
 }
 
 /* In increasing order. Two count as distinct when the density dips well below both between them. */

@@ -1,6 +1,7 @@
 #include "model/written/problem.h"
 
 #include "model/written/law.h"
+#include "model/written/median.h"
 #include "solve/search_climb.h"
 
 #include <string.h>
@@ -141,7 +142,7 @@ static wilks_status set_domains(wk_arena *arena, wk_problem *problem, wilks_erro
 wilks_status wk_problem_prepare(const wilks_context *ctx, wk_arena *arena, const wk_program *program, wk_source source,
                                 wk_problem *out, wilks_error *error) {
     const wk_model *model = program->model;
-    *out = (wk_problem){.program = program};
+    *out = (wk_problem){.program = program, .medians = {NAN, NAN}};
     const wk_census *census = &out->census;
     WK_TRY(wk_census_take(ctx, program, &source, &out->census, error));
     double total = 0;
@@ -171,6 +172,7 @@ wilks_status wk_problem_prepare(const wilks_context *ctx, wk_arena *arena, const
     out->whole = wk_written_likelihood_of(program, source, total, inputs);
     out->whole.base.observations = observations;
     WK_TRY(set_domains(arena, out, error));
+    if (wk_median_parameter(model) < model->size) WK_TRY(wk_source_medians(ctx, &source, &out->medians, error));
     WK_TRY(wk_written_reduce(ctx, &out->whole, error));
     return arrange_levels(ctx, arena, out, error);
 }
@@ -223,6 +225,12 @@ wilks_status wk_problem_solve(const wilks_context *ctx, wk_arena *arena, const w
             return wk_fail(error, WILKS_ERR_DOMAIN, "the data rule out that value of %s", model->parameters[j]);
         domains[j] = (wk_domain){start[j], start[j], true, true, false};
     }
+    const size_t median = wk_median_parameter(model);
+    const wk_interval medians = problem->medians;
+    const bool selected = median < p && medians.lower > domains[median].lower &&
+                          medians.upper < domains[median].upper && !domains[median].integer;
+    const double middle = medians.lower / 2 + medians.upper / 2;
+    if (selected) domains[median] = (wk_domain){middle, middle, true, true, false};
     search.domains = domains, search.brisk = brisk;
     if (model->written && !brisk) {
         WK_TRY(wk_law_new(ctx, model, &judge.law, error));
@@ -230,6 +238,10 @@ wilks_status wk_problem_solve(const wilks_context *ctx, wk_arena *arena, const w
     }
     const wilks_status status = wk_search_run(ctx, arena, &search, out, error);
     wk_law_free(judge.law);
+    if (!status && selected) {
+        out->best.fates[median] = medians.lower < medians.upper ? WK_FATE_FLAT : WK_FATE_ON_KINK;
+        out->least[median] = medians.lower, out->greatest[median] = medians.upper;
+    }
     return status;
 }
 

@@ -19,7 +19,8 @@ typedef struct wk_problem {
     wk_source sample;
     double *responses; /* a value for each of the sample's rows, repeated by weight, in order */
     size_t response_count;
-    bool tabulated; /* the likelihood runs on a frequency table */
+    wk_interval medians; /* NaN unless they are the estimate of wk_median_parameter() */
+    bool tabulated;      /* the likelihood runs on a frequency table */
 
     wk_written_likelihood whole, coarse[WK_SEARCH_MAX_LEVELS - 1], scout, barriers[WK_SEARCH_MAX_LEVELS];
     wk_search search;
@@ -48,9 +49,6 @@ double wk_stand_in(const wk_model *model, const wk_source *rows, size_t i);
 
 /* Narrows the model's domains by the extremes in `inputs`. `scratch` is the program's. Returns whether any is empty. */
 bool wk_domains_from_data(const wk_program *program, double *inputs, void *scratch, wk_domain *out);
-
-/* Whether it is a built-in family, with bare parameters, whose likelihood has one maximum. */
-bool wk_model_is_unimodal(const wk_model *model);
 
 /* Whether a parameter is at a bound that the data set, through the support. */
 static inline bool wk_on_support(const wk_model *model, const wk_summit *summit, size_t j) {

@@ -3,6 +3,7 @@
 #include "model/written/refit.h"
 
 #include "model/written/moments.h"
+#include "model/written/shape.h"
 #include "solve/search_climb.h"
 
 #include <stdlib.h>
@@ -45,7 +46,7 @@ static wilks_status prepare(wk_refit *self, wilks_error *error) {
     bool locations = false;
     for (size_t j = 0; j < p; j++) locations |= !wk_is_bounded(&model->domains[j]);
     self->one_climb = !(self->lik.base.flags & (WK_NOT_SMOOTH | WK_MIXTURE)) && !self->program->barrier.orders[0] &&
-                      (!locations || self->program->sufficient || wk_model_is_unimodal(model));
+                      (!locations || self->program->sufficient || wk_model_shape(model) == WK_SHAPE_UNIMODAL);
     return arena->failed ? wk_out_of_memory(error) : WILKS_OK;
 }
 

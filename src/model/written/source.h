@@ -28,9 +28,12 @@ wilks_status wk_source_tabulate(const wilks_context *ctx, wk_arena *arena, const
 /* WK_ROW_KINDS for a row that says nothing. */
 static inline wk_row_kind wk_kind_of_row(const wk_model *model, const double *const *columns, size_t i) {
     if (model->censoring != WK_INTERVAL_CENSORED) return model->censoring && columns[1][i] == 0 ? WK_ABOVE : WK_EXACT;
+    /* Without branches, which rows in no order would defeat. */
     const double low = columns[0][i], high = columns[1][i];
-    if (high == INFINITY) return low == -INFINITY ? WK_ROW_KINDS : WK_ABOVE;
-    return low == high ? WK_EXACT : low == -INFINITY ? WK_AT_MOST : WK_BETWEEN;
+    const unsigned open_below = low == -INFINITY, open_above = high == INFINITY, exact = low == high;
+    static const uint8_t kinds[] = {WK_BETWEEN, WK_AT_MOST, WK_ABOVE, WK_ROW_KINDS,
+                                    WK_EXACT,   WK_EXACT,   WK_ABOVE, WK_ROW_KINDS};
+    return (wk_row_kind)kinds[open_below + 2 * open_above + 4 * exact];
 }
 
 /* The rows of one kind. */

@@ -1,22 +1,12 @@
 /* What the data suggest to the search: each built-in family's own starting values, and the scales of the columns. */
 #include "model/written/problem.h"
 
-#include <stdlib.h>
+#include "model/written/shape.h"
+#include "numeric/sort.h"
+
 #include <string.h>
 
 enum { MOST_RESPONSES = 512, PLACES = 7, MIXTURE_SEEDS = 14, MOST_CORNERS = 1024, MOST_COVARIATES = 6 };
-
-static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static size_t sort_distinct(double *values, size_t count) {
-    qsort(values, count, sizeof *values, by_value);
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!kept || values[i] != values[kept - 1]) values[kept++] = values[i];
-    return kept;
-}
 
 double wk_stand_in(const wk_model *model, const wk_source *rows, size_t i) {
     const wk_row_kind kind = wk_kind_of_row(model, rows->columns, i);
@@ -37,7 +27,7 @@ static void gather_responses(wk_problem *problem) {
             if (isfinite(value)) problem->responses[problem->response_count++] = value;
     }
     if (!problem->response_count) problem->responses[problem->response_count++] = 1;
-    qsort(problem->responses, problem->response_count, sizeof(double), by_value);
+    wk_sort(problem->responses, problem->response_count);
 }
 
 typedef struct scales {
@@ -64,14 +54,14 @@ static wilks_status describe_columns(wk_arena *arena, wk_problem *problem, wilks
     magnitudes[found++] = response.spread, magnitudes[found++] = response.size;
     for (size_t k = 0; k < covariates; k++) {
         memcpy(sorted, sample->columns[model->first_covariate + k], sample->count * sizeof(double));
-        qsort(sorted, sample->count, sizeof(double), by_value);
+        wk_sort(sorted, sample->count);
         const scales own = scales_of(sorted, sample->count);
         magnitudes[found++] = own.size, magnitudes[found++] = response.spread / own.spread;
         if (own.size > 4 * own.spread) magnitudes[found++] = own.spread;
     }
     for (size_t i = 0; i < PLACES; i++) places[i] = problem->responses[(2 * i + 1) * count / (2 * PLACES)];
     problem->search.magnitudes = magnitudes, problem->search.magnitude_count = found;
-    problem->search.places = places, problem->search.place_count = sort_distinct(places, PLACES);
+    problem->search.places = places, problem->search.place_count = wk_sort_distinct(places, PLACES);
     return WILKS_OK;
 }
 
@@ -82,17 +72,10 @@ static wilks_status find_corners(wk_arena *arena, wk_problem *problem, wilks_err
     if (!corners) return wk_out_of_memory(error);
     for (size_t k = 0; k < model->column_count; k++)
         memcpy(corners + k * rows, problem->sample.columns[k], rows * sizeof(double));
-    const size_t count = sort_distinct(corners, rows * model->column_count), kept = wk_min(count, MOST_CORNERS);
+    const size_t count = wk_sort_distinct(corners, rows * model->column_count), kept = wk_min(count, MOST_CORNERS);
     for (size_t i = 0; i < kept; i++) corners[i] = corners[i * count / kept];
     problem->search.corners = corners, problem->search.corner_count = kept;
     return WILKS_OK;
-}
-
-/* Sets the parameter that is the whole of `node`, if one is. */
-static bool assign(const wk_model *model, wk_node node, double value, double *theta) {
-    const wk_graph_node input = wk_graph_at(&model->graph, node);
-    if (input.op == WK_OP_PARAMETER) theta[input.index] = value;
-    return input.op == WK_OP_PARAMETER;
 }
 
 static bool start_component(const wk_model *model, const wk_component *component, const wk_dist_summary *sample,
@@ -104,7 +87,7 @@ static bool start_component(const wk_model *model, const wk_component *component
     wk_dist_start(component->family, sample, values);
     bool any = false;
     for (size_t k = 0; k < component->family->arity; k++)
-        any |= assign(model, component->arguments[k], values[k], theta);
+        any |= wk_assign_intercept(&model->graph, component->arguments[k], values[k], theta);
     return any;
 }
 
@@ -125,7 +108,7 @@ static bool start_mixture(const wk_problem *problem, size_t seed, double *work, 
         const wk_dist_summary sample = wk_dist_summarize(work + first, count);
         const wk_component *component = &model->components[alike ? c : (c + seed) % parts];
         any |= start_component(model, component, &sample, theta);
-        assign(model, component->weight, shares[c] / total, theta);
+        wk_assign_intercept(&model->graph, component->weight, shares[c] / total, theta);
         passed += shares[c];
     }
     return any;
@@ -142,6 +125,8 @@ static wilks_status make_seeds(wk_arena *arena, wk_problem *problem, wilks_error
         wk_dist_summary sample = wk_dist_summarize(problem->responses, problem->response_count);
         sample.min = fmin(sample.min, problem->census.least), sample.max = fmax(sample.max, problem->census.greatest);
         any = start_component(model, model->components, &sample, seeds);
+        for (size_t j = 0; problem->search.shape != WK_SHAPE_UNKNOWN && j < p; j++)
+            if (isnan(seeds[j]) && wk_domain_holds(&model->domains[j], 0)) seeds[j] = 0; /* a slope */
     }
     for (size_t seed = 0; count > 1 && seed < count; seed++)
         any |= start_mixture(problem, seed, work, seeds + seed * p);
@@ -149,30 +134,17 @@ static wilks_status make_seeds(wk_arena *arena, wk_problem *problem, wilks_error
     return WILKS_OK;
 }
 
-bool wk_model_is_unimodal(const wk_model *model) {
-    static const char *const many_peaked[] = {"cauchy", "t", "f", "gev", "gpd", "weibull3", "hypergeometric"};
-    if (!model->family || model->truncated) return false;
-    for (size_t i = 0; i < WK_COUNT(many_peaked); i++)
-        if (wk_dist_find(many_peaked[i]) == wk_dist_find(model->family->name)) return false;
-    size_t bare = 0;
-    for (size_t k = 0; k < model->family->arity; k++) {
-        const wk_graph_node argument = wk_graph_at(&model->graph, model->components->arguments[k]);
-        if (argument.op != WK_OP_PARAMETER && argument.uses & WK_USES_PARAMETERS) return false;
-        bare += argument.op == WK_OP_PARAMETER;
-    }
-    return bare == model->size;
-}
-
 wilks_status wk_problem_suggest(wk_arena *arena, wk_problem *problem, wilks_error *error) {
     const wk_model *model = problem->program->model;
     problem->responses = wk_new(arena, double, MOST_RESPONSES);
     if (!problem->responses) return wk_out_of_memory(error);
     gather_responses(problem);
-    problem->search.unimodal = wk_model_is_unimodal(model);
+    problem->search.shape = wk_model_shape(model);
     problem->search.exchangeable = model->component_count > 1;
     for (size_t j = 0; j < model->size; j++)
         if (model->kinked[j]) problem->search.kinked = model->kinked;
-    if (problem->search.kinked && !problem->search.unimodal) WK_TRY(find_corners(arena, problem, error));
+    if (problem->search.kinked && problem->search.shape != WK_SHAPE_UNIMODAL)
+        WK_TRY(find_corners(arena, problem, error));
     WK_TRY(describe_columns(arena, problem, error));
     return make_seeds(arena, problem, error);
 }
