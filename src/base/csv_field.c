@@ -27,9 +27,12 @@ void wk_csv_text(wk_buffer *out, const char *text) {
     if (quoted) wk_buffer_text(out, "\"");
 }
 
+char *wk_csv_write_number(char *to, double value) {
+    if (isfinite(value)) return wk_write_shortest(to, value);
+    return isnan(value) ? to : stpcpy(to, value > 0 ? "Inf" : "-Inf");
+}
+
 void wk_csv_number(wk_buffer *out, double value) {
-    if (isinf(value))
-        wk_buffer_text(out, value > 0 ? "Inf" : "-Inf");
-    else if (!isnan(value))
-        wk_buffer_text(out, wk_numeral_of(value, 0).text);
+    char text[WK_NUMERAL_ROOM];
+    wk_buffer_add(out, text, (size_t)(wk_csv_write_number(text, value) - text));
 }

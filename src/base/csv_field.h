@@ -10,4 +10,7 @@ void wk_csv_text(wk_buffer *out, const char *text);
 /* With the fewest digits that give the value back. NaN is empty, and infinities are Inf and -Inf. */
 void wk_csv_number(wk_buffer *out, double value);
 
+/* The same, as wk_write_shortest() writes. */
+char *wk_csv_write_number(char *to, double value);
+
 #endif

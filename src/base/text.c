@@ -66,8 +66,11 @@ bool wk_suggestion_append(const wk_suggestion *suggestion, wilks_error *error) {
 }
 
 wk_numeral wk_numeral_of(double value, int digits) {
-    if (!digits && isfinite(value) && value != 0) return wk_shortest_numeral(value);
     wk_numeral out;
+    if (!digits && isfinite(value)) {
+        *wk_write_shortest(out.text, value) = '\0';
+        return out;
+    }
     /* glibc hands out its built-in "C" locale here, so nothing is allocated. */
     const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), previous = uselocale(plain);
     (void)snprintf(out.text, sizeof out.text, "%.*g", digits, value);

@@ -22,13 +22,16 @@ typedef struct wk_suggestion {
 void wk_suggestion_offer(wk_suggestion *suggestion, const char *candidate);
 bool wk_suggestion_append(const wk_suggestion *suggestion, wilks_error *error); /* false when nothing is near */
 
+enum { WK_NUMERAL_ROOM = 32 };
+
 /* A number as text that is always written with a decimal point, whatever the locale. */
 typedef struct wk_numeral {
-    char text[32];
+    char text[WK_NUMERAL_ROOM];
 } wk_numeral;
 wk_numeral wk_numeral_of(double value, int digits); /* as %.*g; 0 digits: the fewest that give `value` back */
 
-wk_numeral wk_shortest_numeral(double finite_nonzero);
+/* Writes those fewest digits, unterminated, and returns their end. It may overwrite WK_NUMERAL_ROOM bytes. */
+char *wk_write_shortest(char *to, double finite);
 
 #ifdef __cplusplus
 }

@@ -123,11 +123,12 @@ static wilks_status write_residuals(const wilks_context *ctx, const wilks_call *
     for (size_t k = 0; k < WK_DIAGNOSTICS; k++) results[k] = wk_new(&arena, double, wilks_fit_rows(fit));
     const wk_rows_out rows = {fit->frame->table, wk_diagnostic_names, results, WK_DIAGNOSTICS};
     wilks_status status = arena.failed ? wk_out_of_memory(error) : wk_diagnose(ctx, fit, seed, results, error);
+    wk_rows_writer writer = {.call = call};
     if (!status)
         status = report ? wk_rows_report(&rows, "residuals", "Residuals", report, error)
-                        : wk_rows_stream(ctx, call, &rows, true, error);
+                        : wk_rows_write(ctx, &writer, &rows, error);
     wk_arena_free(&arena);
-    return status;
+    return wk_rows_finish(&writer, status, error);
 }
 
 wilks_status wk_fitting_run(const wilks_context *ctx, const wilks_call *call, wk_fitter *fitter,

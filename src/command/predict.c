@@ -2,8 +2,9 @@
 #include "base/fold.h"
 #include "command/rows_out.h"
 #include "infer/stored.h"
+#include "table/borrow.h"
 
-enum { SLICE = 1 << 19, RESULTS = 6 }; /* rows predicted at once when streaming */
+enum { SLICE = 1 << 16, RESULTS = 6 }; /* rows predicted at once when streaming */
 
 typedef struct request {
     const char *saved;
@@ -21,58 +22,72 @@ static const wilks_option options[] = {
     {0},
 };
 
-/* To the report, or to the sink when that is NULL. */
-static wilks_status predict_rows(const wilks_context *ctx, const wilks_call *call, const request *given,
-                                 const wilks_fit *fit, const wilks_table *table, bool header, wilks_report *report,
-                                 wilks_error *error) {
+/* Room for the results of as many rows as are predicted at once. */
+typedef struct predictor {
+    const wilks_fit *fit;
+    const wilks_predict_options *options;
+    double *results[RESULTS];
+} predictor;
+
+static predictor predictor_new(wk_arena *arena, const wilks_fit *fit, const wilks_predict_options *chosen,
+                               size_t rows) {
+    predictor self = {fit, chosen, {0}};
+    for (size_t k = 0; k < (chosen->link ? RESULTS - 2 : RESULTS); k++) self.results[k] = wk_new(arena, double, rows);
+    return self;
+}
+
+static wilks_status predict_rows(const wilks_context *ctx, const predictor *self, const wilks_table *table,
+                                 wk_rows_out *out, wilks_error *error) {
     static const char *const names[RESULTS] = {"fit", "std_error", "conf_low", "conf_high", "pred_low", "pred_high"};
-    wk_arena arena = {0};
-    double *results[RESULTS] = {0};
-    for (size_t k = 0; k < (given->predict.link ? RESULTS - 2 : RESULTS); k++)
-        results[k] = wk_new(&arena, double, table->rows);
-    const wilks_predictions out = {results[0], results[1], results[2], results[3], results[4], results[5]};
-    const wk_rows_out rows = {table, names, results, RESULTS};
-    wilks_status status =
-        arena.failed ? wk_out_of_memory(error) : wilks_fit_predict(ctx, fit, table, &given->predict, &out, error);
-    if (!status)
-        status = report ? wk_rows_report(&rows, "predictions", "Predictions", report, error)
-                        : wk_rows_stream(ctx, call, &rows, header, error);
-    wk_arena_free(&arena);
-    return status;
+    double *const *results = self->results;
+    const wilks_predictions wanted = {results[0], results[1], results[2], results[3], results[4], results[5]};
+    *out = (wk_rows_out){table, names, results, RESULTS};
+    return wilks_fit_predict(ctx, self->fit, table, self->options, &wanted, error);
 }
 
 /* A long table is checked whole, so that a bad row stops the output before it starts, and then taken in slices. */
-static wilks_status stream(const wilks_context *ctx, const wilks_call *call, const request *given, const wilks_fit *fit,
+static wilks_status stream(const wilks_context *ctx, const wilks_call *call, const predictor *self,
                            const wilks_table *table, wilks_error *error) {
-    if (table->rows <= SLICE) return predict_rows(ctx, call, given, fit, table, true, NULL, error);
-    wilks_fit *checked;
-    WK_TRY(wk_fit_predictor(ctx, fit, table, false, &checked, error));
+    wilks_fit *checked = NULL;
+    if (table->rows > SLICE) WK_TRY(wk_fit_predictor(ctx, self->fit, table, false, &checked, error));
     wilks_fit_free(checked);
-    wk_arena arena = {0};
-    size_t *rows = wk_new(&arena, size_t, SLICE);
-    wilks_status status = rows ? WILKS_OK : wk_out_of_memory(error);
-    for (size_t first = 0; !status && first < table->rows; first += SLICE) {
-        const size_t count = wk_min(SLICE, table->rows - first);
-        for (size_t i = 0; i < count; i++) rows[i] = first + i;
+    wk_rows_writer writer = {.call = call};
+    wilks_status status = WILKS_OK;
+    for (size_t first = 0; !status && (!first || first < table->rows); first += SLICE) {
         wilks_table *slice;
-        status = wk_table_select(table, rows, count, &slice, error);
-        if (!status) status = predict_rows(ctx, call, given, fit, slice, !first, NULL, error);
+        wk_rows_out rows;
+        status = wk_table_slice(table, first, wk_min(SLICE, table->rows - first), &slice, error);
+        if (!status) status = predict_rows(ctx, self, slice, &rows, error);
+        if (!status) status = wk_rows_write(ctx, &writer, &rows, error);
         wilks_table_free(slice);
     }
-    wk_arena_free(&arena);
-    return status;
+    return wk_rows_finish(&writer, status, error);
 }
 
-static wilks_status tabulate(const wilks_context *ctx, const wilks_call *call, const request *given,
-                             const wilks_fit *fit, const wilks_table *table, wilks_report **out, wilks_error *error) {
+static wilks_status tabulate(const wilks_context *ctx, const predictor *self, const wilks_table *table,
+                             wilks_report **out, wilks_error *error) {
+    wk_rows_out rows;
+    WK_TRY(predict_rows(ctx, self, table, &rows, error));
     wilks_report *report = wk_report_new();
     if (!report) return wk_out_of_memory(error);
-    wk_report_title(report, "Predictions from %s", fit->text);
+    wk_report_title(report, "Predictions from %s", self->fit->text);
     wk_report_integer(report, "n", "Rows", table->rows);
-    const wilks_status status = predict_rows(ctx, call, given, fit, table, true, report, error);
+    const wilks_status status = wk_rows_report(&rows, "predictions", "Predictions", report, error);
     wk_report_notes(report);
     for (size_t i = 0; i < table->notes.count; i++) wk_report_note(report, "%s", table->notes.items[i]);
     return wk_report_finish(report, status, out, error);
+}
+
+static wilks_status predict(const wilks_context *ctx, const wilks_call *call, const request *given,
+                            const wilks_fit *fit, const wilks_table *table, wilks_report **out, wilks_error *error) {
+    wk_arena arena = {0};
+    const predictor self =
+        predictor_new(&arena, fit, &given->predict, call->sink ? wk_min(SLICE, table->rows) : table->rows);
+    const wilks_status status = arena.failed ? wk_out_of_memory(error)
+                                : call->sink ? stream(ctx, call, &self, table, error)
+                                             : tabulate(ctx, &self, table, out, error);
+    wk_arena_free(&arena);
+    return status;
 }
 
 static void add_text(wk_arena *arena, wilks_texts *list, const char *text) {
@@ -112,9 +127,7 @@ static wilks_status run(const wilks_context *ctx, const wilks_call *call, const 
     wilks_table *table = NULL;
     WK_TRY(wilks_fit_load(ctx, given->saved, &fit, error));
     wilks_status status = load(ctx, call, given->input, fit, &table, error);
-    if (!status)
-        status = call->sink ? stream(ctx, call, given, fit, table, error)
-                            : tabulate(ctx, call, given, fit, table, &out->report, error);
+    if (!status) status = predict(ctx, call, given, fit, table, &out->report, error);
     wilks_table_free(table);
     wilks_fit_free(fit);
     return status;

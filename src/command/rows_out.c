@@ -3,12 +3,11 @@
 #include "base/csv_field.h"
 #include "base/fold.h"
 #include "base/parallel.h"
+#include "base/text.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-enum { BLOCK = 1024, BATCH = 64 }; /* rows formatted by one task; blocks held at once */
+enum { BLOCK = 256 }; /* rows formatted by one task */
 
 static wk_heading *make_headings(const wk_rows_out *rows, wk_arena *arena, size_t *count) {
     const wilks_table *table = rows->table;
@@ -49,58 +48,92 @@ static wilks_status read_cells(const wk_rows_out *rows, size_t first, size_t cou
 }
 
 typedef struct streaming {
+    wk_rows_writer *writer;
     const wk_rows_out *rows;
     const wk_heading *headings;
     size_t width, first;
-    wk_buffer texts[BATCH];
 } streaming;
 
+static wilks_status write_ready(wk_rows_writer *writer, wilks_error *error) {
+    for (size_t block = 0; writer->pending && block < WK_ROWS_BATCH; block++) {
+        wk_buffer *text = &writer->texts[writer->ready][block];
+        if (text->failed) return wk_out_of_memory(error);
+        if (text->length && !writer->call->sink(writer->call->sink_user, text->bytes, text->length))
+            return wk_fail(error, WILKS_ERR_IO, "the output could not be written");
+        text->length = 0;
+    }
+    writer->pending = false;
+    return WILKS_OK;
+}
+
+/* Numbers, whose length has a limit, gather in `pending`, which is quicker than adding each to the buffer. */
+static void format_cells(const streaming *job, const wk_cell *cell, size_t rows, wk_buffer *out) {
+    char pending[4096], *end = pending;
+    for (size_t i = 0; i < rows; i++)
+        for (size_t k = 0; k < job->width; k++, cell++) {
+            const bool is_text = job->headings[k].kind == WK_TEXT;
+            if (is_text || end >= pending + sizeof pending - WK_NUMERAL_ROOM) {
+                wk_buffer_add(out, pending, (size_t)(end - pending));
+                end = pending;
+            }
+            if (is_text)
+                wk_csv_text(out, cell->text);
+            else
+                end = wk_csv_write_number(end, cell->number);
+            *end++ = k + 1 < job->width ? ',' : '\n';
+        }
+    wk_buffer_add(out, pending, (size_t)(end - pending));
+}
+
 static wilks_status format_block(void *user, size_t block, size_t worker, wilks_error *error) {
-    (void)worker;
     streaming *job = user;
+    if (worker == 0) WK_TRY(write_ready(job->writer, error)); /* the sink is called only on the caller's thread */
     const size_t first = job->first + block * BLOCK, count = wk_min(BLOCK, job->rows->table->rows - first);
     wk_cell *cells = calloc(count * job->width, sizeof *cells);
-    wk_buffer text = job->texts[block];
     const wilks_status status =
         cells ? read_cells(job->rows, first, count, job->width, cells, error) : wk_out_of_memory(error);
-    for (size_t i = 0; !status && i < count; i++)
-        for (size_t k = 0; k < job->width; k++) {
-            if (job->headings[k].kind == WK_TEXT)
-                wk_csv_text(&text, cells[i * job->width + k].text);
-            else
-                wk_csv_number(&text, cells[i * job->width + k].number);
-            wk_buffer_add(&text, k + 1 < job->width ? "," : "\n", 1);
-        }
-    job->texts[block] = text;
+    wk_buffer *place = &job->writer->texts[!job->writer->ready][block];
+    wk_buffer text = *place; /* a copy, since its neighbours are other threads' */
+    if (!status) format_cells(job, cells, count, &text);
+    *place = text;
     free(cells);
     return status;
 }
 
-static wilks_status flush(const wilks_call *call, wk_buffer *text, wilks_error *error) {
-    if (text->failed) return wk_out_of_memory(error);
-    if (text->length && !call->sink(call->sink_user, text->bytes, text->length))
-        return wk_fail(error, WILKS_ERR_IO, "the output could not be written");
-    text->length = 0;
+static wilks_status stream(const wilks_context *ctx, streaming *job, wilks_error *error) {
+    wk_rows_writer *writer = job->writer;
+    const size_t rows = job->rows->table->rows;
+    for (size_t k = 0; !writer->started && k < job->width; k++) {
+        wk_csv_text(writer->texts[writer->ready], job->headings[k].key);
+        wk_buffer_text(writer->texts[writer->ready], k + 1 < job->width ? "," : "\n");
+        writer->pending = true;
+    }
+    writer->started = true;
+    for (; job->first < rows; job->first += WK_ROWS_BATCH * BLOCK) {
+        const size_t blocks = wk_min(WK_ROWS_BATCH, (rows - job->first + BLOCK - 1) / BLOCK);
+        WK_TRY(wk_tasks_run(ctx, &(wk_tasks){.count = blocks, .job = job, .run = format_block}, error));
+        WK_TRY(write_ready(writer, error));
+        writer->ready = !writer->ready, writer->pending = true;
+    }
     return WILKS_OK;
 }
 
-wilks_status wk_rows_stream(const wilks_context *ctx, const wilks_call *call, const wk_rows_out *rows, bool header,
-                            wilks_error *error) {
+wilks_status wk_rows_write(const wilks_context *ctx, wk_rows_writer *writer, const wk_rows_out *rows,
+                           wilks_error *error) {
     wk_arena arena = {0};
-    streaming job = {.rows = rows};
+    streaming job = {.writer = writer, .rows = rows};
     job.headings = make_headings(rows, &arena, &job.width);
-    for (size_t k = 0; job.headings && header && k < job.width; k++) {
-        wk_csv_text(job.texts, job.headings[k].key);
-        wk_buffer_text(job.texts, k + 1 < job.width ? "," : "\n");
-    }
-    wilks_status status = job.headings ? flush(call, job.texts, error) : wk_out_of_memory(error);
-    for (; !status && job.first < rows->table->rows; job.first += BATCH * BLOCK) {
-        const size_t blocks = wk_min(BATCH, (rows->table->rows - job.first + BLOCK - 1) / BLOCK);
-        status = wk_tasks_run(ctx, &(wk_tasks){.count = blocks, .job = &job, .run = format_block}, error);
-        for (size_t block = 0; !status && block < blocks; block++) status = flush(call, &job.texts[block], error);
-    }
-    for (size_t block = 0; block < BATCH; block++) free(job.texts[block].bytes);
+    const wilks_status status = job.headings ? stream(ctx, &job, error) : wk_out_of_memory(error);
     wk_arena_free(&arena);
+    return status;
+}
+
+wilks_status wk_rows_finish(wk_rows_writer *writer, wilks_status status, wilks_error *error) {
+    if (!status) status = write_ready(writer, error);
+    for (size_t block = 0; block < WK_ROWS_BATCH; block++) {
+        free(writer->texts[0][block].bytes);
+        free(writer->texts[1][block].bytes);
+    }
     return status;
 }
 

@@ -3,10 +3,10 @@
  */
 #include "infer/covariance.h"
 #include "infer/quantity.h"
-#include "infer/replicate.h"
 #include "infer/rows.h"
 #include "infer/stored.h"
 #include "numeric/special.h"
+#include "table/borrow.h"
 
 #include <jansson.h>
 #include <string.h>

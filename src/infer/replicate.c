@@ -4,6 +4,7 @@
 #include "infer/constrain.h"
 #include "infer/rows.h"
 #include "numeric/random.h"
+#include "table/borrow.h"
 
 #include <jansson.h>
 #include <string.h>
@@ -23,22 +24,6 @@ typedef struct replicator {
     size_t *occupied, occupied_count; /* the clusters that have rows */
     double *results;
 } replicator;
-
-static void release_table(void *table) { wilks_table_free(table); }
-
-wilks_status wk_table_of_columns(const wilks_table *table, const wk_column *columns, size_t count, wilks_table **out,
-                                 wilks_error *error) {
-    WK_TRY(wilks_table_new(table->rows, out, error));
-    (*out)->held = wk_table_retain(table);
-    (*out)->release = release_table;
-    if (table->source) (*out)->source = wk_table_retain(table->source), (*out)->source_rows = table->source_rows;
-    wilks_status status = WILKS_OK;
-    for (size_t i = 0; !status && i < count; i++) status = wk_table_add(*out, &columns[i], error);
-    if (!status) return WILKS_OK;
-    wilks_table_free(*out);
-    *out = NULL;
-    return status;
-}
 
 static wilks_status note_counts(const void *job, const wk_chunk *chunk, double *sums, wilks_error *error) {
     (void)sums;

@@ -25,8 +25,4 @@ wilks_status wk_replicate(const wilks_context *ctx, const wilks_fit *fit, const 
 /* Whether the model says enough to draw responses from, leaving aside censoring. */
 static inline bool wk_fit_can_simulate(const wilks_fit *fit) { return fit->frame && !wk_fit_has(fit, WK_QUASI); }
 
-/* A table with the given columns, which belong to `table` or outlive the result. */
-wilks_status wk_table_of_columns(const wilks_table *table, const wk_column *columns, size_t count, wilks_table **out,
-                                 wilks_error *error);
-
 #endif

@@ -1,5 +1,6 @@
 """The command as a process: its arguments, exit statuses, files, signals and terminal. WILKS names the program."""
 
+import csv
 import json
 import os
 import pty
@@ -37,6 +38,17 @@ class CommandTest(unittest.TestCase):
         self.assertEqual([row["x"] for row in result["values"]], [-1.5, "-Infinity", -0.5])
         result = json.loads(self.wilks("test", "z", "--n=4", "--mean", "-3", "--sigma=2", "--json").stdout)
         self.assertEqual(result["statistic"], -3)
+
+    def test_a_long_file_of_predictions_keeps_every_row_in_order(self) -> None:
+        rows = 150_001
+        (self.folder / "line.csv").write_text("x,y\n0,0\n0,2\n2,4\n2,6\n")
+        self.wilks("lm", "y ~ x", "line.csv", "--save", "line.json")
+        lines = "".join(f'"a,{i % 7}",{i if i % 1000 else ""}\n' for i in range(rows))
+        (self.folder / "new.csv").write_text("name,x\n" + lines)
+        table = list(csv.DictReader(self.wilks("predict", "line.json", "new.csv").stdout.splitlines()))
+        self.assertEqual([row["name"] for row in table], [f"a,{i % 7}" for i in range(rows)])
+        fitted = [row["fit"] and round(float(row["fit"]), 6) for row in table]
+        self.assertEqual(fitted, [1 + 2 * i if i % 1000 else "" for i in range(rows)])
 
     def test_bad_usage_is_status_2_with_the_nearest_name(self) -> None:
         for arguments, message in [

@@ -1,8 +1,10 @@
 #include "base/csv_field.h"
 #include "base/plot.h"
+#include "base/text.h"
 #include "support/support.h"
 
 #include <expat.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <wilks/render.h>
@@ -184,11 +186,40 @@ static void a_histogram_has_unit_area(void **state) {
     wilks_report_free(report);
 }
 
+/* The C library's %g at the least precision that gives the value back is the reference. */
+static void numbers_have_the_fewest_digits(void **state) {
+    (void)state;
+    static const struct {
+        double value;
+        const char *text;
+    } cases[] = {{0, "0"},
+                 {-0.0, "-0"},
+                 {1200, "1200"},
+                 {1e14, "100000000000000"},
+                 {1e15, "1e+15"},
+                 {12345678901234568.0, "12345678901234568"},
+                 {-0.00012345678901234567, "-0.00012345678901234567"},
+                 {1e-5, "1e-05"},
+                 {5e-324, "5e-324"},
+                 {-1.7976931348623157e308, "-1.7976931348623157e+308"}};
+    for (size_t i = 0; i < COUNT(cases); i++) assert_string_equal(wk_numeral_of(cases[i].value, 0).text, cases[i].text);
+    uint64_t seed = 4;
+    for (int i = 0; i < 20000; i++) {
+        char want[40];
+        (void)snprintf(want, sizeof want, "%.*e", i % 15, draw_normal(&seed) * pow(10, i % 41 - 20));
+        const double value = strtod(want, NULL);
+        (void)snprintf(want, sizeof want, "%.15g", value);
+        if (fabs(value) < 1e15) assert_string_equal(wk_numeral_of(value, 0).text, want);
+        assert_true(strtod(wk_numeral_of(value / 3, 0).text, NULL) == value / 3);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(columns_align_with_wide_and_combining_characters),
         cmocka_unit_test(digits_suit_any_units),
         cmocka_unit_test(json_gives_every_double_back),
+        cmocka_unit_test(numbers_have_the_fewest_digits),
         cmocka_unit_test(users_text_stays_text),
         cmocka_unit_test(a_spreadsheet_runs_no_field),
         cmocka_unit_test(csv_stacks_groups),

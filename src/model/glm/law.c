@@ -41,6 +41,15 @@ static double from_table(const wk_dist *dist, const double *a, double weight, wk
     return wk_dist_cdf(dist, x, a, part == WK_LAW_SF ? WK_UPPER : WK_LOWER);
 }
 
+/* A single trial, which is too common to leave to the binomial's search. */
+static double from_trial(double mean, wk_law_part part, double x) {
+    if (isnan(x)) return NAN;
+    if (part == WK_LAW_QUANTILE) return x > 1 - mean;
+    const double most = part == WK_LAW_BELOW ? ceil(x - 1e-6) - 1 : floor(x + 1e-6);
+    if (part == WK_LAW_SF) return most < 0 ? 1 : most < 1 ? mean : 0;
+    return most < 0 ? 0 : most < 1 ? 1 - mean : 1;
+}
+
 static double from_tweedie(wk_tweedie law, wk_law_part part, double x) {
     if (part == WK_LAW_QUANTILE) return wk_tweedie_quantile(x, &law);
     return part == WK_LAW_BELOW && x <= 0 ? 0 : wk_tweedie_cdf(x, &law, part == WK_LAW_SF ? WK_UPPER : WK_LOWER);
@@ -70,6 +79,8 @@ wilks_status wk_glm_law(const wilks_fit *fit, const double *theta, const wk_rows
             out[i] = fit->dispersion * variance_function(law, mean) / weight;
         } else if (law->flags & WK_QUASI || isnan(mean)) {
             out[i] = NAN;
+        } else if (law->variance == WK_BINOMIAL && weight == 1) {
+            out[i] = from_trial(mean, part, x[i]);
         } else if (dist) {
             set_arguments(law, mean, weight, fit->dispersion, a);
             out[i] = from_table(dist, a, weight, part, x[i]);
