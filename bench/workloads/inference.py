@@ -40,9 +40,9 @@ def groups(bench: Bench, name: str) -> None:
 
     peer = bench.r(
         data,
-        f"X <- model.matrix({formula}, d); rownames(X) <- NULL; family <- binomial(); "
+        f"library(fastglm); X <- model.matrix({formula}, d); rownames(X) <- NULL; family <- binomial(); "
         "parts <- lapply(split(seq_len(nrow(d)), d$g), function(i) list(X[i, ], d$y[i]))",
-        "sapply(parts, function(p) fastglm::fastglmPure(p[[1]], p[[2]], family, method = 2)$coefficients[2])",
+        "sapply(parts, function(p) fastglmPure(p[[1]], p[[2]], family, method = 2)$coefficients[2])",
     )
     bench.compare(name, ours, {"fastglm loop": peer}, group=GROUP)
 
@@ -57,9 +57,9 @@ def bootstrap(bench: Bench, name: str) -> None:
 
     peer = bench.r(
         data,
-        f"X <- model.matrix({formula}, d); rownames(X) <- NULL; family <- binomial(); set.seed(1)",
+        f"library(fastglm); X <- model.matrix({formula}, d); rownames(X) <- NULL; family <- binomial(); set.seed(1)",
         "apply(replicate(2000, {i <- sample.int(nrow(X), replace = TRUE); "
-        "fastglm::fastglmPure(X[i, ], d$y[i], family, method = 2)$coefficients}), 1, sd)",
+        "fastglmPure(X[i, ], d$y[i], family, method = 2)$coefficients}), 1, sd)",
     )
     bench.compare(name, ours, {"fastglm loop": peer}, group=GROUP, tolerance=0.1)  # the draws differ
 
