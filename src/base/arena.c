@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 struct wk_arena_block {
     struct wk_arena_block *previous;
@@ -18,6 +19,12 @@ enum { LARGEST_SHARED = BLOCK_BYTES / 4 };
 
 static size_t padding(const char *at, size_t alignment) { return -(uintptr_t)at & (alignment - 1); }
 
+void wk_prefer_huge_pages(void *memory, size_t bytes) {
+    enum { HUGE_PAGE = 2 << 20 };
+    const size_t skip = padding(memory, HUGE_PAGE);
+    if (bytes >= 2 * HUGE_PAGE) madvise((char *)memory + skip, (bytes - skip) & -(size_t)HUGE_PAGE, MADV_HUGEPAGE);
+}
+
 /* calloc gets large blocks already zeroed from the system; a shared one is zeroed piece by piece. */
 static char *add_block(wk_arena *arena, size_t bytes, bool zeroed) {
     const size_t total = sizeof(struct wk_arena_block) + VECTOR_BYTES + bytes;
@@ -26,6 +33,7 @@ static char *add_block(wk_arena *arena, size_t bytes, bool zeroed) {
         arena->failed = true;
         return NULL;
     }
+    wk_prefer_huge_pages(block, total);
     block->previous = arena->blocks;
     arena->blocks = block;
     char *start = (char *)(block + 1);

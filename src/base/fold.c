@@ -1,5 +1,6 @@
 #include "base/fold.h"
 
+#include "base/arena.h"
 #include "base/parallel.h"
 
 #include <math.h>
@@ -97,6 +98,7 @@ wilks_status wk_fold_run(const wilks_context *ctx, size_t rows, const wk_fold *f
     const size_t ring_bytes = tasks.count > 1 ? self.ring_size * self.partial_stride : 0;
     char *memory = malloc(63 + ring_bytes + workers * self.scratch_stride + self.ring_size);
     if (!memory) return wk_out_of_memory(error);
+    wk_prefer_huge_pages(memory, ring_bytes + workers * self.scratch_stride);
     self.ring = memory + (-(uintptr_t)memory & 63);
     self.scratch = self.ring + ring_bytes;
     self.finished = memset(self.scratch + workers * self.scratch_stride, 0, self.ring_size);

@@ -16,13 +16,15 @@ static size_t lay_out(const wk_basis *basis, bool precise, char *base, wk_block 
     block->cells = take(base, &used, slots * sizeof(void *));
     block->values = take(base, &used, slots * sizeof(void *));
     block->upcoming = take(base, &used, basis->width * sizeof(void *));
-    block->dense = take(base, &used, basis->width * column);
-    block->work = take(base, &used, (slots ? wk_max(4, basis->sums.record_size) : 4) * column);
+    block->dense = take(base, &used, (basis->width + 1) * column);
+    block->work =
+        take(base, &used, (slots ? basis->sums.record_size : wk_min(WK_BAND, basis->sums.record_size)) * column);
     block->cell_space = take(base, &used, (slots + 1) * WK_BLOCK * sizeof(int32_t));
     block->value_space = take(base, &used, slots * column);
     if (precise || basis->replacement_count) {
         block->dense_residues = take(base, &used, basis->width * column);
         block->value_residues = take(base, &used, slots * column);
+        block->norms = take(base, &used, basis->width * wk_aligned(1));
     }
     return used;
 }

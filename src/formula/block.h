@@ -6,12 +6,13 @@
 
 /* Columns are a little further apart than they are long, so that they fall in different cache sets. */
 enum { WK_BLOCK = 256, WK_BLOCK_STRIDE = WK_BLOCK + 8 };
+enum { WK_BAND = 48 }; /* the most columns that are weighted at a time */
 
 /* Arrays of doubles have room for WK_BLOCK rows, and kernels run over them in whole vectors. */
 typedef struct wk_block {
     const wk_basis *basis;
     size_t count;
-    double *dense;         /* `width` columns; 0 past `count` */
+    double *dense;         /* `width` columns, 0 past `count`, and room for one more */
     const int32_t **cells; /* per slot */
     const double **values; /* per slot; NULL: all 1 */
 
@@ -21,6 +22,7 @@ typedef struct wk_block {
     const double **upcoming; /* per dense column, where its next block starts; or NULL */
     int32_t *cell_space;
     double *value_space, *work;
+    double *norms; /* in a precise block, a vector for each dense column */
 } wk_block;
 
 /* A block lives at the start of the scratch that it is given. A basis with replacements is always precise, and so must
@@ -32,13 +34,22 @@ wk_block *wk_block_prepare(const wk_basis *basis, bool precise, void *scratch);
 double wk_block_cost(const wk_basis *basis, bool information);
 
 struct wk_block_kernels {
-    void (*load)(wk_block *block, const wk_rows *rows, size_t first);              /* up to WK_BLOCK rows */
-    void (*predict)(const wk_block *block, const double *flat, double *predictor); /* adds X flat */
 
-    /* Adds X'u, and X'WX unless `w` is NULL. Both are 0 past the block's count. */
-    void (*accumulate)(const wk_block *block, const double *u, const double *w, double *sums);
+    /* Loads up to WK_BLOCK rows, and predicts as below. Only a precise block may go without `flat`. */
+    void (*load)(wk_block *block, const wk_rows *rows, size_t first, const double *flat, double *predictor);
+    void (*predict)(const wk_block *block, const double *flat, double *predictor); /* adds X flat */
 };
 WK_DECLARE_KERNELS(wk_block_kernels);
+
+/* Each adds to its sums. `u` and `w` are 0 past the block's count. */
+struct wk_sum_kernels {
+    void (*scores)(const wk_block *block, const double *u, double *sums); /* X'u */
+    /* The diagonal of X'WX, laid out as X'u; and X'w for each dense column. */
+    void (*squares)(const wk_block *block, const double *w, double *sums, double *totals);
+    /* X'u and X'WX. `unweighted` promises that each row's `w` is 1. */
+    void (*products)(const wk_block *block, const double *u, const double *w, bool unweighted, double *sums);
+};
+WK_DECLARE_KERNELS(wk_sum_kernels);
 
 struct wk_precise_kernels {
     /* A product's numbers, scaled and shifted; 0 past `count`. */

@@ -1,10 +1,9 @@
+/* Computing a block of the design from its variables, and the predictors from that. */
 #include "formula/block.h"
 
-#include "numeric/tile.h"
+#include "numeric/simd.h"
 
-typedef double quad __attribute__((vector_size(32), aligned(8), may_alias)); /* records are whole numbers of these */
-
-WK_INLINE size_t padded(size_t count) { return (count + WK_LANES - 1) / WK_LANES * WK_LANES; }
+enum { GROUP = 4, LINE = 8 }; /* columns loaded together; doubles in a cache line */
 
 /* A factor's own codes serve as the cells of its main effect. */
 static const int32_t *find_cells(const wk_product *product, const wk_rows *rows, size_t first, size_t count, bool dense,
@@ -40,7 +39,7 @@ WK_INLINE void rescale(const wk_product *product, const double *from, size_t cou
     size_t i = 0;
     WK_UNROLLED for (; i + WK_LANES <= count; i += WK_LANES)
         vec_store(to + i, vec_fma(vec_load(from + i), scale, shift));
-    for (; i < padded(count); i++) to[i] = i < count ? from[i] * product->scale - product->shift : 0;
+    for (; i < vec_padded(count); i++) to[i] = i < count ? from[i] * product->scale - product->shift : 0;
 }
 
 static void load_dense(wk_block *block, const wk_rows *rows, size_t first, size_t d) {
@@ -48,12 +47,11 @@ static void load_dense(wk_block *block, const wk_rows *rows, size_t first, size_
     const size_t count = block->count;
     double *column = block->dense + d * WK_BLOCK_STRIDE;
     if (product->number_count) {
-        const double *source = multiply(product, rows, first, count, column);
-        block->upcoming[d] = source == column ? NULL : source + WK_BLOCK;
-        rescale(product, source, count, column);
+        block->upcoming[d] = NULL;
+        rescale(product, multiply(product, rows, first, count, column), count, column);
     } else {
         for (size_t i = 0; i < count; i += WK_LANES) vec_store(column + i, vec_of(1));
-        for (size_t i = count; i < padded(count); i++) column[i] = 0;
+        for (size_t i = count; i < vec_padded(count); i++) column[i] = 0;
     }
 }
 
@@ -67,15 +65,16 @@ static void apply_indicator(wk_block *block, const wk_rows *rows, size_t first, 
         block->dense_residues[d * WK_BLOCK_STRIDE + i] *= on[i];
 }
 
-static void predict(const wk_block *block, const double *flat, double *restrict predictor) {
+static void predict_dense(const wk_block *block, size_t from, size_t end, const double *flat,
+                          double *restrict predictor) {
     enum { WAYS = 4 };
     const wk_design *design = block->basis->design;
-    const size_t count = block->count, width = block->basis->width;
+    const size_t count = block->count;
     size_t i = 0;
-    for (; i + WAYS * WK_LANES <= padded(count); i += WAYS * WK_LANES) {
+    for (; i + WAYS * WK_LANES <= vec_padded(count); i += WAYS * WK_LANES) {
         vec sum[WAYS];
         WK_UNROLLED for (size_t k = 0; k < WAYS; k++) sum[k] = vec_load(predictor + i + k * WK_LANES);
-        for (size_t d = 0; d < width; d++) {
+        for (size_t d = from; d < end; d++) {
             const vec coefficient = vec_of(flat[wk_basis_flat_index(design, d)]);
             const double *x = block->dense + d * WK_BLOCK_STRIDE + i;
             WK_UNROLLED for (size_t k = 0; k < WAYS; k++) sum[k] =
@@ -85,154 +84,120 @@ static void predict(const wk_block *block, const double *flat, double *restrict 
     }
     for (; i < count; i += WK_LANES) {
         vec sum = vec_load(predictor + i);
-        for (size_t d = 0; d < width; d++)
+        for (size_t d = from; d < end; d++)
             sum = vec_fma(vec_load(block->dense + d * WK_BLOCK_STRIDE + i),
                           vec_of(flat[wk_basis_flat_index(design, d)]), sum);
         vec_store(predictor + i, sum);
     }
+}
+
+static void predict_slots(const wk_block *block, const double *flat, double *restrict predictor) {
+    const wk_design *design = block->basis->design;
+    const size_t count = block->count;
     for (size_t s = 0; s < design->slot_count; s++) {
         const double *effects = flat + design->slots[s].flat, *values = block->values[s];
         const int32_t *cells = block->cells[s];
         if (values) {
-            for (i = 0; i < count; i++) predictor[i] += effects[cells[i]] * values[i];
+            for (size_t i = 0; i < count; i++) predictor[i] += effects[cells[i]] * values[i];
         } else {
-            WK_UNROLLED for (i = 0; i < count; i++) predictor[i] += effects[cells[i]];
+            WK_UNROLLED for (size_t i = 0; i < count; i++) predictor[i] += effects[cells[i]];
         }
     }
 }
 
-static void load(wk_block *block, const wk_rows *rows, size_t first) {
+static void predict(const wk_block *block, const double *flat, double *predictor) {
+    predict_dense(block, 0, block->basis->width, flat, predictor);
+    predict_slots(block, flat, predictor);
+}
+
+/* How many columns from d, up to GROUP, are each one variable as it stands. */
+static size_t count_plain(const wk_design *design, size_t d) {
+    size_t end = d;
+    while (end < wk_min(design->dense_count, d + GROUP) && design->dense[end].number_count == 1 &&
+           !design->dense[end].factor_count)
+        end++;
+    return end - d;
+}
+
+/* Loads plain columns of whole cache lines and predicts from them in one go, while the next ones are fetched. `columns`
+ * is a constant where this is inlined. */
+WK_INLINE void load_plain(wk_block *block, const wk_rows *rows, size_t first, size_t d, const size_t columns,
+                          const double *flat, double *restrict predictor) {
     const wk_design *design = block->basis->design;
-    const struct wk_precise_kernels *precise = block->dense_residues ? &WK_KERNELS_HERE(wk_precise_kernels) : NULL;
+    const size_t following = count_plain(design, d + columns), count = block->count;
+    const double *from[GROUP], *next[GROUP];
+    vec scale[GROUP], shift[GROUP], coefficient[GROUP];
+    WK_UNROLLED for (size_t k = 0; k < columns; k++) {
+        const wk_product *product = &design->dense[d + k];
+        from[k] = rows->numbers[product->numbers[0]] + first;
+        next[k] = k < following ? rows->numbers[product[columns].numbers[0]] + first : from[k];
+        block->upcoming[d + k] = count == WK_BLOCK ? from[k] + WK_BLOCK : NULL;
+        scale[k] = vec_of(product->scale), shift[k] = vec_of(-product->shift), coefficient[k] = vec_of(flat[d + k]);
+    }
+    double *restrict to = block->dense + d * WK_BLOCK_STRIDE;
+    for (size_t line = 0; line < count; line += LINE) {
+        WK_UNROLLED for (size_t k = 0; k < columns; k++) __builtin_prefetch(next[k] + line);
+        WK_UNROLLED for (size_t i = line; i < line + LINE; i += WK_LANES) {
+            vec sum = vec_load(predictor + i);
+            WK_UNROLLED for (size_t k = 0; k < columns; k++) {
+                const vec x = vec_fma(vec_load(from[k] + i), scale[k], shift[k]);
+                vec_store(to + k * WK_BLOCK_STRIDE + i, x);
+                sum = vec_fma(x, coefficient[k], sum);
+            }
+            vec_store(predictor + i, sum);
+        }
+    }
+}
+
+static void load_columns(wk_block *block, const wk_rows *rows, size_t first, const double *flat, double *predictor) {
+    const wk_design *design = block->basis->design;
+    for (size_t d = 0, plain; d < design->dense_count; d += wk_max(plain, 1)) {
+        plain = block->count % LINE ? 0 : count_plain(design, d);
+        switch (plain) {
+        case 4: load_plain(block, rows, first, d, 4, flat, predictor); break;
+        case 3: load_plain(block, rows, first, d, 3, flat, predictor); break;
+        case 2: load_plain(block, rows, first, d, 2, flat, predictor); break;
+        case 1: load_plain(block, rows, first, d, 1, flat, predictor); break;
+        default:
+            load_dense(block, rows, first, d);
+            if (design->dense[d].factor_count) apply_indicator(block, rows, first, d);
+            predict_dense(block, d, d + 1, flat, predictor);
+        }
+    }
+}
+
+static void load_precisely(wk_block *block, const wk_rows *rows, size_t first) {
+    const wk_design *design = block->basis->design;
+    const struct wk_precise_kernels *precise = &WK_KERNELS_HERE(wk_precise_kernels);
+    for (size_t d = 0; d < design->dense_count; d++) {
+        const size_t at = d * WK_BLOCK_STRIDE;
+        precise->multiply(&design->dense[d], rows, first, block->count, block->dense + at, block->dense_residues + at);
+        if (design->dense[d].factor_count) apply_indicator(block, rows, first, d);
+    }
+    precise->replace(block);
+}
+
+static void load(wk_block *block, const wk_rows *rows, size_t first, const double *flat, double *predictor) {
+    const wk_design *design = block->basis->design;
     const size_t count = block->count = wk_min(WK_BLOCK, rows->count - first);
     for (size_t s = 0; s < design->slot_count; s++) {
         const wk_product *slot = &design->slots[s];
         double *values = block->value_space + s * WK_BLOCK_STRIDE;
         block->cells[s] = find_cells(slot, rows, first, count, false, block->cell_space + s * WK_BLOCK);
         block->values[s] = slot->number_count ? values : NULL;
-        if (slot->number_count && precise)
-            precise->multiply(slot, rows, first, count, values, block->value_residues + s * WK_BLOCK_STRIDE);
+        if (slot->number_count && block->dense_residues)
+            WK_KERNELS_HERE(wk_precise_kernels)
+                .multiply(slot, rows, first, count, values, block->value_residues + s * WK_BLOCK_STRIDE);
         else if (slot->number_count)
             rescale(slot, multiply(slot, rows, first, count, values), count, values);
     }
-    for (size_t d = 0; d < design->dense_count; d++) {
-        const size_t at = d * WK_BLOCK_STRIDE;
-        if (precise)
-            precise->multiply(&design->dense[d], rows, first, count, block->dense + at, block->dense_residues + at);
-        else
-            load_dense(block, rows, first, d);
-        if (design->dense[d].factor_count) apply_indicator(block, rows, first, d);
-    }
-    if (precise) precise->replace(block);
-}
-
-static void add_dense_scores(const wk_block *block, const double *u, double *sums) {
-    const size_t width = block->basis->width;
-    for (size_t d = 0; d < width; d += TILE_ROWS) {
-        const wk_vectors columns = {block->dense + d * WK_BLOCK_STRIDE, wk_min(TILE_ROWS, width - d), WK_BLOCK_STRIDE};
-        double scores[TILE_ROWS] = {0};
-        tile(padded(block->count), 1, columns, u, 0, 1, NULL, scores, 1);
-        for (size_t k = 0; k < columns.count; k++) sums[wk_basis_flat_index(block->basis->design, d + k)] += scores[k];
-    }
-}
-
-/* X'u rides along as a last row. The ragged tile comes first, where its row of the triangle is shortest. */
-static void add_gram(const wk_block *block, const double *u, const double *w, double *gram) {
-    const size_t width = block->basis->width, length = padded(block->count);
-    size_t fetched = 0;
-    for (size_t d = 0, rows = width % TILE_ROWS + 1; d <= width; d += rows, rows = TILE_ROWS) {
-        const size_t end = wk_min(width, d + rows);
-        if (end < d + rows) memcpy(block->work + (rows - 1) * WK_BLOCK_STRIDE, u, length * sizeof *u);
-        for (size_t k = 0; d + k < end; k++) {
-            const double *x = block->dense + (d + k) * WK_BLOCK_STRIDE;
-            double *weighted = block->work + k * WK_BLOCK_STRIDE;
-            WK_UNROLLED for (size_t i = 0; i < length; i += WK_LANES)
-                vec_store(weighted + i, vec_load(x + i) * vec_load(w + i));
-        }
-        for (size_t j = 0; j < end; j += TILE_COLUMNS) {
-            const double *upcoming = fetched < width ? block->upcoming[fetched++] : NULL;
-            tile_row(length, 1, (wk_vectors){block->work, rows, WK_BLOCK_STRIDE},
-                     (wk_vectors){block->dense + j * WK_BLOCK_STRIDE, wk_min(TILE_COLUMNS, end - j), WK_BLOCK_STRIDE},
-                     upcoming, gram + d * width + j, width);
-        }
-    }
-}
-
-WK_INLINE void scatter(size_t count, const int32_t *cells, const double *x, const double *y, double *sums) {
-    if (y) {
-        for (size_t i = 0; i < count; i++) sums[cells[i]] += x[i] * y[i];
-    } else {
-        WK_UNROLLED for (size_t i = 0; i < count; i++) sums[cells[i]] += x[i];
-    }
-}
-
-/* Each row as a record: u, then its weighted dense columns. */
-static void transpose(const wk_block *block, const double *u, const double *w) {
-    const size_t width = block->basis->width, size = block->basis->sums.record_size;
-    for (size_t k = 0; k < size; k += 4) {
-        const double *x[4];
-        quad keep;
-        for (size_t l = 0; l < 4; l++) {
-            keep[l] = k + l && k + l <= width;
-            x[l] = keep[l] != 0 ? block->dense + (k + l - 1) * WK_BLOCK_STRIDE : w;
-        }
-        const quad first = {k == 0};
-        for (size_t i = 0; i < block->count; i++)
-            *(quad *)(block->work + i * size + k) =
-                (quad){x[0][i], x[1][i], x[2][i], x[3][i]} * keep * w[i] + first * u[i];
-    }
-}
-
-static void add_records(const wk_block *block, size_t s, double *records) {
-    const size_t quads = block->basis->sums.record_size / 4, count = block->count;
-    const quad *rows = (const quad *)block->work;
-    const int32_t *cells = block->cells[s];
-    const double *values = block->values[s];
-    quad *sums = (quad *)records;
-    if (quads == 1 && !values) {
-        WK_UNROLLED for (size_t i = 0; i < count; i++) sums[cells[i]] += rows[i];
+    if (block->dense_residues) {
+        load_precisely(block, rows, first);
+        if (flat) predict(block, flat, predictor);
         return;
     }
-    for (size_t i = 0; i < count; i++) {
-        quad *sum = sums + (size_t)cells[i] * quads;
-        const double value = values ? values[i] : 1;
-        for (size_t k = 0; k < quads; k++) sum[k] += rows[i * quads + k] * value;
-    }
+    load_columns(block, rows, first, flat, predictor);
+    predict_slots(block, flat, predictor);
 }
 
-static void add_tables(const wk_block *block, size_t s, const double *weighted, double *table) {
-    const wk_product *slots = block->basis->design->slots;
-    const int32_t *cells = block->cells[s];
-    const size_t count = block->count;
-    for (size_t t = 0; t < s; table += slots[s].cells * slots[t++].cells) {
-        const int32_t *others = block->cells[t], across = (int32_t)slots[t].cells;
-        int32_t pairs[WK_BLOCK];
-        for (size_t i = 0; i < count; i++) pairs[i] = cells[i] * across + others[i];
-        scatter(count, pairs, weighted, block->values[t], table);
-    }
-}
-
-static void accumulate(const wk_block *block, const double *u, const double *w, double *sums) {
-    const wk_design *design = block->basis->design;
-    const wk_sums_layout *layout = &block->basis->sums;
-    if (!w) {
-        add_dense_scores(block, u, sums);
-        for (size_t s = 0; s < design->slot_count; s++)
-            scatter(block->count, block->cells[s], u, block->values[s], sums + design->slots[s].flat);
-        return;
-    }
-    add_gram(block, u, w, sums);
-    if (design->slot_count) transpose(block, u, w);
-    for (size_t s = 0; s < design->slot_count; s++) {
-        const size_t first_cell = design->slots[s].flat - design->dense_count;
-        const double *values = block->values[s];
-        double product[WK_BLOCK];
-        for (size_t i = 0; values && i < block->count; i++) product[i] = w[i] * values[i];
-        add_records(block, s, sums + layout->records + first_cell * layout->record_size);
-        if (wk_slot_has_squares(design, &design->slots[s]))
-            scatter(block->count, block->cells[s], values ? product : w, values, sums + layout->squares + first_cell);
-        add_tables(block, s, values ? product : w, sums + layout->tables[s]);
-    }
-}
-
-const struct wk_block_kernels WK_KERNELS_HERE(wk_block_kernels) = {load, predict, accumulate};
+const struct wk_block_kernels WK_KERNELS_HERE(wk_block_kernels) = {load, predict};

@@ -195,6 +195,18 @@ wk_design wk_design_null(const wk_design *design) {
     return null;
 }
 
+wk_design wk_design_dense(wk_arena *arena, const wk_design *design) {
+    const size_t count = design->dense_count;
+    const wk_design dense = {.intercept = design->intercept,
+                             .dense = design->dense,
+                             .dense_count = count,
+                             .flat_count = count,
+                             .columns = wk_new(arena, wk_design_column, count),
+                             .column_count = count};
+    for (size_t d = 0; dense.columns && d < count; d++) dense.columns[d] = (wk_design_column){SIZE_MAX, d};
+    return dense;
+}
+
 size_t wk_design_largest_slot(const wk_design *design) {
     size_t largest = SIZE_MAX, cells = WORTH_ELIMINATING;
     for (size_t s = 0; s < design->slot_count; s++)

@@ -55,6 +55,9 @@ wilks_status wk_design_new(wk_arena *arena, const wk_formula *formula, const wk_
 /* The design of the null model: the intercept, if there is one. */
 wk_design wk_design_null(const wk_design *design);
 
+/* The design without its slots, and without names. Check the arena for failure. */
+wk_design wk_design_dense(wk_arena *arena, const wk_design *design);
+
 /* The slot with the most columns, or SIZE_MAX when none is large enough to be worth eliminating. */
 size_t wk_design_largest_slot(const wk_design *design);
 

@@ -3,20 +3,30 @@
 
 #include "numeric/simd.h"
 
+enum { WAYS = 4 }; /* sums taken side by side */
+
 typedef struct vdd {
     vec hi, lo;
 } vdd;
 
 WK_INLINE vdd load(const double *hi, const double *lo, size_t i) { return (vdd){vec_load(hi + i), vec_load(lo + i)}; }
 
+WK_INLINE vec fused(vec a, vec b, vec c) {
+#if WK_LANES > 2
+    return vec_fma(a, b, c);
+#else
+    return (vec){fma(a[0], b[0], c[0]), fma(a[1], b[1], c[1])};
+#endif
+}
+
+/* a * b - rounded, where that is small. */
+WK_INLINE vec excess(vdd a, vdd b, vec rounded) {
+    return vec_fma(a.hi, b.lo, vec_fma(a.lo, b.hi, fused(a.hi, b.hi, -rounded)));
+}
+
 WK_INLINE vdd times(vdd a, vdd b) {
     const vec product = a.hi * b.hi;
-#if WK_LANES > 2
-    const vec rest = vec_fma(a.hi, b.hi, -product);
-#else
-    const vec rest = {fma(a.hi[0], b.hi[0], -product[0]), fma(a.hi[1], b.hi[1], -product[1])};
-#endif
-    return (vdd){product, vec_fma(a.hi, b.lo, vec_fma(a.lo, b.hi, rest))};
+    return (vdd){product, excess(a, b, product)};
 }
 
 WK_INLINE vdd plus(vdd a, vdd b) {
@@ -88,6 +98,15 @@ static void replace(wk_block *block) {
                   combine(block, basis->replacements[r].weights, i));
 }
 
+WK_INLINE wk_dd sum_lanes(vdd lanes) {
+    wk_dd sum = {lanes.hi[0], lanes.lo[0]};
+    for (size_t k = 1; k < WK_LANES; k++) {
+        const wk_dd high = dd_sum(sum.hi, lanes.hi[k]);
+        sum = (wk_dd){high.hi, sum.lo + (high.lo + lanes.lo[k])};
+    }
+    return dd_sum(sum.hi, sum.lo);
+}
+
 static wk_dd dot(size_t length, const double *a_hi, const double *a_lo, const double *b_hi, const double *b_lo) {
     vdd lanes = {0}, odd = {0};
     size_t i = 0;
@@ -97,12 +116,7 @@ static wk_dd dot(size_t length, const double *a_hi, const double *a_lo, const do
     }
     lanes = plus(lanes, odd);
     for (; i + WK_LANES <= length; i += WK_LANES) lanes = plus(lanes, times(load(a_hi, a_lo, i), load(b_hi, b_lo, i)));
-    wk_dd sum = {0};
-    for (size_t k = 0; i && k < WK_LANES; k++) {
-        const wk_dd high = dd_sum(sum.hi, lanes.hi[k]);
-        sum = (wk_dd){high.hi, sum.lo + (high.lo + lanes.lo[k])};
-    }
-    sum = dd_sum(sum.hi, sum.lo);
+    wk_dd sum = i ? sum_lanes(lanes) : dd_of(0);
     for (; i < length; i++) sum = dd_add(sum, dd_mul((wk_dd){a_hi[i], a_lo[i]}, (wk_dd){b_hi[i], b_lo[i]}));
     return sum;
 }
@@ -126,19 +140,50 @@ static void add_slot(const wk_block *block, size_t s, const double *w, wk_dd *su
     }
 }
 
+/* Adds the products of the weighted column in `work` with `columns` others, which is a constant where this is inlined.
+ * Each sum starts from twice its Cauchy-Schwarz bound, so it is always the larger term, and what it takes from a
+ * product is exactly the difference that it shows. */
+WK_INLINE void add_products(const wk_block *block, size_t d, size_t first, const size_t columns, wk_dd *row) {
+    const double *hi = block->dense + first * WK_BLOCK_STRIDE, *lo = block->dense_residues + first * WK_BLOCK_STRIDE;
+    vec start[WAYS];
+    vdd sums[WAYS];
+    WK_UNROLLED for (size_t k = 0; k < columns; k++) {
+        start[k] = 2 * vec_load(block->norms + d * WK_LANES) * vec_load(block->norms + (first + k) * WK_LANES);
+        sums[k] = (vdd){.hi = start[k]};
+    }
+    for (size_t i = 0; i < block->count; i += WK_LANES) {
+        const vdd a = load(block->work, block->work + WK_BLOCK_STRIDE, i);
+        WK_UNROLLED for (size_t k = 0; k < columns; k++) {
+            const vdd b = load(hi, lo, k * WK_BLOCK_STRIDE + i);
+            const vec sum = vec_fma(a.hi, b.hi, sums[k].hi);
+            sums[k] = (vdd){sum, sums[k].lo + excess(a, b, sum - sums[k].hi)};
+        }
+    }
+    WK_UNROLLED for (size_t k = 0; k < columns; k++) row[first + k] =
+        dd_add(row[first + k], sum_lanes((vdd){sums[k].hi - start[k], sums[k].lo}));
+}
+
+/* Puts column d times the weights in `work`, and returns its weighted norm in each lane. */
+static vec weigh(const wk_block *block, size_t d, const double *w) {
+    vec squares = {0};
+    for (size_t i = 0; i < block->count; i += WK_LANES) {
+        const vdd x = load(block->dense, block->dense_residues, d * WK_BLOCK_STRIDE + i);
+        const vdd weighted = times(x, (vdd){.hi = vec_load(w + i)});
+        vec_store(block->work + i, weighted.hi), vec_store(block->work + WK_BLOCK_STRIDE + i, weighted.lo);
+        squares += weighted.hi * x.hi;
+    }
+    return vec_sqrt(squares);
+}
+
 static void accumulate(const wk_block *block, const double *w, wk_dd *sums) {
     const wk_basis *basis = block->basis;
-    const size_t length = (block->count + WK_LANES - 1) / WK_LANES * WK_LANES;
-    double *hi = block->work, *lo = hi + WK_BLOCK_STRIDE;
     for (size_t d = 0; d < basis->width; d++) {
-        for (size_t i = 0; i < length; i += WK_LANES)
-            store(hi, lo, i,
-                  times(load(block->dense, block->dense_residues, d * WK_BLOCK_STRIDE + i),
-                        (vdd){.hi = vec_load(w + i)}));
+        vec_store(block->norms + d * WK_LANES, weigh(block, d, w));
         wk_dd *row = sums + d * basis->width;
-        for (size_t j = 0; j <= d; j++)
-            row[j] = dd_add(row[j], dot(length, hi, lo, block->dense + j * WK_BLOCK_STRIDE,
-                                        block->dense_residues + j * WK_BLOCK_STRIDE));
+        size_t j = 0;
+        for (; j + WAYS <= d + 1; j += WAYS) add_products(block, d, j, WAYS, row);
+        for (; j + 2 <= d + 1; j += 2) add_products(block, d, j, 2, row);
+        if (j <= d) add_products(block, d, j, 1, row);
     }
     for (size_t s = 0; s < basis->design->slot_count; s++) add_slot(block, s, w, sums);
 }

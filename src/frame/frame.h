@@ -24,6 +24,7 @@ typedef struct wk_variable_request {
     const struct wk_expr *expr; /* over columns alone; must outlive the frame */
     wk_variable_use use;
     bool allow_infinite;
+    bool essential; /* even a narrow pass reads it */
 
     bool fills_missing; /* `fill` stands in for a missing value, so that the row is kept */
     double fill;
@@ -95,6 +96,7 @@ typedef struct wk_pass {
     double row_cost;
     size_t thinning; /* above 1: only about one row in this many, spread over the table */
     bool precise;    /* fills wk_rows.residues */
+    bool narrow;     /* needs only the weights and the essential variables */
     void (*start)(const void *job, void *partial);
     void (*merge)(const void *job, void *into, const void *next);
     void (*prepare)(const void *job, void *scratch);

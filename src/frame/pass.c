@@ -40,6 +40,7 @@ static wk_rows present(wk_reader *reader) {
     const wk_plan *plan = reader->plan;
     for (size_t s = 0; s < plan->slot_count; s++) {
         const wk_slot_plan *slot = &plan->slots[s];
+        if (!wk_reader_wants(reader, s)) continue;
         if (slot->factor)
             reader->codes[slot->place] = encode(reader, s);
         else if (slot->place != WK_NONE)
@@ -95,7 +96,7 @@ static wilks_status accumulate(const void *job, size_t first, size_t count, void
 wilks_status wk_frame_fold(const wilks_context *ctx, const wk_frame *frame, const wk_pass *pass, void *total,
                            wilks_error *error) {
     const wk_plan *plan = (const wk_plan *)frame;
-    const unsigned mode = pass->precise ? WK_READ_PRECISE : 0;
+    const unsigned mode = pass->precise ? WK_READ_PRECISE : pass->narrow ? WK_READ_NARROW : 0;
     const passing self = {plan, pass, mode, wk_reader_size(plan, mode)};
     const double row_cost = pass->row_cost + (plan->tape ? wk_tape_row_cost(plan->tape) : 0);
     const wk_fold fold = {.job = &self,

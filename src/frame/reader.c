@@ -71,20 +71,29 @@ const void *wk_reader_raw(const wk_reader *reader, size_t slot) {
     return plan->node ? buffer(reader, plan->buffer) : reader->inputs[plan->input];
 }
 
+static wilks_status read_input(wk_reader *reader, size_t k, wilks_error *error) {
+    const wk_input *input = &reader->plan->inputs[k];
+    return wk_column_read(input->column, reader->first, reader->loaded, buffer(reader, input->buffer),
+                          &reader->inputs[k], error);
+}
+
 wilks_status wk_reader_load(wk_reader *reader, size_t first, size_t count, wilks_error *error) {
     const wk_plan *plan = reader->plan;
     reader->first = first;
     reader->loaded = reader->count = count;
-    for (size_t k = 0; k < plan->input_count; k++)
-        WK_TRY(wk_column_read(plan->inputs[k].column, first, count, buffer(reader, plan->inputs[k].buffer),
-                              &reader->inputs[k], error));
+    const bool all = !(reader->mode & WK_READ_NARROW) || plan->tape;
+    for (size_t k = 0; k < plan->input_count; k++) reader->inputs[k] = NULL;
+    for (size_t k = 0; all && k < plan->input_count; k++) WK_TRY(read_input(reader, k, error));
+    for (size_t s = 0; !all && s < plan->slot_count; s++)
+        if (wk_reader_wants(reader, s) || plan->slots[s].has_gaps)
+            WK_TRY(read_input(reader, plan->slots[s].input, error));
     for (size_t k = 0; k < plan->feed_count; k++) reader->feeds[k] = fill_feed(reader, &plan->feeds[k]);
     if (plan->tape) wk_tape_run(plan->tape, reader->tape_scratch, count, reader->feeds, NULL, reader->computed, NULL);
     for (size_t s = 0; s < plan->slot_count; s++) reader->slots[s] = wk_reader_raw(reader, s);
     return WILKS_OK;
 }
 
-void wk_reader_mark(wk_reader *reader) {
+void wk_reader_mark(wk_reader *reader, const wk_scan *scans) {
     const wk_plan *plan = reader->plan;
     const size_t count = reader->loaded;
     uint8_t *marks = memset(reader->marks, 0, count);
@@ -94,7 +103,7 @@ void wk_reader_mark(wk_reader *reader) {
         if (s == plan->prior || s == plan->freq)
             for (size_t i = 0; i < count; i++)
                 marks[i] |= values[i] != 0 ? 0 : s == plan->prior ? WK_ROW_WEIGHTLESS : WK_ROW_ABSENT;
-        if (!plan->slots[s].has_gaps) continue;
+        if (!plan->slots[s].has_gaps || (scans && isfinite(scans[s].sum))) continue;
         if (!plan->slots[s].raw_codes)
             plan->kernels->mark_nan(count, values, WK_ROW_INCOMPLETE, marks);
         else if (plan->kernels->any_negative(count, codes))
@@ -102,32 +111,52 @@ void wk_reader_mark(wk_reader *reader) {
     }
 }
 
-/* Long runs of rows in use are copied whole; `width` is a constant where this is inlined. */
-static inline void gather(const wk_reader *reader, const char *from, size_t width, char *to) {
-    enum { RUN = 8 };
+enum { PIECE = 8 }; /* rows copied at a time */
+
+/* Cuts the rows in use into pieces of neighbours, by the place where each starts. Returns how many of them can be
+ * copied whole, without reading past the rows loaded; `*done` is the rows in those. */
+static size_t cut_pieces(const wk_reader *reader, uint16_t *starts, size_t *done) {
     const uint16_t *offsets = reader->offsets;
-    size_t i = 0;
-    for (; i + RUN <= reader->count; i += RUN)
-        if (offsets[i + RUN - 1] - offsets[i] == RUN - 1)
-            memcpy(to + i * width, from + offsets[i] * width, RUN * width);
-        else
-            for (size_t k = i; k < i + RUN; k++) memcpy(to + k * width, from + offsets[k] * width, width);
-    for (; i < reader->count; i++) memcpy(to + i * width, from + offsets[i] * width, width);
+    size_t pieces = 0, i = 0;
+    for (size_t room = 0; i < reader->count && offsets[i] + (size_t)PIECE <= reader->loaded; i++) {
+        const bool begins = !room | (i && offsets[i] != offsets[i - 1] + 1);
+        starts[pieces] = (uint16_t)i;
+        pieces += begins;
+        room = (begins ? PIECE : room) - 1;
+    }
+    *done = i;
+    return pieces;
+}
+
+/* Each piece overwrites what the last copied too much, so there is no branch on the data. `width` is a constant where
+ * this is inlined. */
+static inline void gather(const wk_reader *reader, const uint16_t *starts, size_t pieces, size_t done, const char *from,
+                          size_t width, char *to) {
+    const uint16_t *offsets = reader->offsets;
+    for (size_t k = 0; k < pieces; k++) {
+        const char *source = from + offsets[starts[k]] * width;
+        __builtin_prefetch(source + 1024);
+        memcpy(to + starts[k] * width, source, PIECE * width);
+    }
+    for (size_t i = done; i < reader->count; i++) memcpy(to + i * width, from + offsets[i] * width, width);
 }
 
 void wk_reader_compact(wk_reader *reader) {
-    size_t count = 0;
+    size_t count = 0, done;
     for (size_t i = 0; i < reader->loaded; i++) {
         reader->offsets[count] = (uint16_t)i;
         count += !reader->marks[i];
     }
-    reader->count = count;
-    for (size_t s = 0; s < reader->plan->slot_count && count < reader->loaded; s++) {
+    if ((reader->count = count) == reader->loaded) return;
+    uint16_t starts[WK_CHUNK];
+    const size_t pieces = cut_pieces(reader, starts, &done);
+    for (size_t s = 0; s < reader->plan->slot_count; s++) {
+        if (!wk_reader_wants(reader, s)) continue;
         char *to = reader->compacted + s * reader->stride;
         if (reader->plan->slots[s].raw_codes)
-            gather(reader, reader->slots[s], sizeof(int32_t), to);
+            gather(reader, starts, pieces, done, reader->slots[s], sizeof(int32_t), to);
         else
-            gather(reader, reader->slots[s], sizeof(double), to);
+            gather(reader, starts, pieces, done, reader->slots[s], sizeof(double), to);
         reader->slots[s] = to;
     }
 }
@@ -136,7 +165,7 @@ wilks_status wk_reader_take(wk_reader *reader, size_t first, size_t count, wilks
     const size_t chunk = first / WK_CHUNK;
     WK_TRY(wk_reader_load(reader, first, count, error));
     if (reader->plan->gaps && (reader->plan->gaps[chunk / 8] >> chunk % 8 & 1)) {
-        wk_reader_mark(reader);
+        wk_reader_mark(reader, NULL);
         wk_reader_compact(reader);
     }
     return WILKS_OK;

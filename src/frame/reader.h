@@ -3,9 +3,10 @@
 #define WK_FRAME_READER_H
 
 #include "frame/plan.h"
+#include "frame/scan.h"
 #include "numeric/dd.h"
 
-enum { WK_READ_SURVEY = 1, WK_READ_PRECISE = 2 };
+enum { WK_READ_SURVEY = 1, WK_READ_PRECISE = 2, WK_READ_NARROW = 4 };
 enum { WK_ROW_INCOMPLETE = 1, WK_ROW_WEIGHTLESS = 2, WK_ROW_ABSENT = 4 }; /* the last has a frequency of 0 */
 
 typedef struct wk_reader {
@@ -31,9 +32,17 @@ typedef struct wk_reader {
 size_t wk_reader_size(const wk_plan *plan, unsigned mode);
 wk_reader *wk_reader_open(const wk_plan *plan, unsigned mode, void *memory);
 
+static inline bool wk_reader_wants(const wk_reader *reader, size_t s) {
+    const wk_slot_plan *slot = &reader->plan->slots[s];
+    return !(reader->mode & WK_READ_NARROW) || slot->place == WK_NONE || slot->request->essential;
+}
+
 /* Points the slots at the raw values of these rows, which lie within one chunk. */
 wilks_status wk_reader_load(wk_reader *reader, size_t first, size_t count, wilks_error *error);
-void wk_reader_mark(wk_reader *reader);    /* says in `marks` why each row is not in use; 0 if it is */
+
+/* Says in `marks` why each row is not in use; 0 if it is. `scans`, unless NULL, spares the slots with a finite sum. */
+void wk_reader_mark(wk_reader *reader, const wk_scan *scans);
+
 void wk_reader_compact(wk_reader *reader); /* leaves only the unmarked rows in the slots */
 
 /* A slot's values in all the rows loaded, whether or not it has been compacted. */

@@ -81,6 +81,7 @@ static bool scan_slots(const wk_reader *reader, const totals *so_far, wk_scan *s
     bool well = true;
     for (size_t s = 0; s < plan->slot_count; s++) {
         const wk_slot_plan *slot = &plan->slots[s];
+        scans[s].sum = NAN;
         if (slot->raw_codes) {
             well &= !plan->kernels->any_negative(reader->count, reader->slots[s]);
         } else if (!is_trusted(plan, slot)) {
@@ -113,7 +114,7 @@ static wilks_status drop_rows(const survey *self, wk_reader *reader, totals *par
                               wilks_error *error) {
     const wk_plan *plan = self->plan;
     const wk_gap_counts counts = gap_counts(self, partial);
-    wk_reader_mark(reader);
+    wk_reader_mark(reader, scans);
     WK_TRY(wk_gaps_count(reader, &counts, error));
     for (size_t s = 0; s < plan->slot_count && plan->prior != WK_NONE; s++)
         if (plan->slots[s].factor) sight_weightless(self, reader, s, partial);

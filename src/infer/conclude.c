@@ -95,7 +95,9 @@ static void find_normals(wilks_fit *fit) {
 wilks_status wk_fit_factor(const wilks_context *ctx, wilks_fit *fit, wilks_error *error) {
     const wk_likelihood *lik = fit->likelihood;
     bool *held = wk_new(&fit->arena, bool, lik->size);
-    fit->information = wk_cholesky_new(&fit->arena, lik->size, lik->diagonal);
+    const bool factored = fit->factored;
+    fit->factored = false;
+    if (!factored) fit->information = wk_cholesky_new(&fit->arena, lik->size, lik->diagonal);
     if (fit->arena.failed) return wk_out_of_memory(error);
     fit->held = held;
     fit->flat_count = fit->normal_count = 0;
@@ -105,7 +107,7 @@ wilks_status wk_fit_factor(const wilks_context *ctx, wilks_fit *fit, wilks_error
     /* A sum of squares is singular to rounding; a Hessian, only as nearly as the optimum was found. */
     const bool sum_of_squares = wk_fit_has(fit, WK_CONCAVE | WK_LEAST_SQUARES) || fit->terms;
     const double tolerance = sum_of_squares && fit->optimum.outcome != WILKS_OUTCOME_NO_MLE ? 1e-14 : 1e-11;
-    WK_TRY(wk_cholesky_factor(ctx, &a, 0, tolerance, &fit->information, error));
+    if (!factored) WK_TRY(wk_cholesky_factor(ctx, &a, 0, tolerance, &fit->information, error));
     fit->has_errors =
         !fit->information.indefinite && !fit->optimum.wall_count && fit->optimum.outcome != WILKS_OUTCOME_NOT_CONVERGED;
     if (fit->has_errors) find_flats(fit, &a);

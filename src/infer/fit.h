@@ -64,6 +64,7 @@ struct wilks_fit {
     /* Per coefficient, or NULL: an ordinary change in its column, such as 1 for an indicator and two standard
      * deviations for a measurement. Give it where a large effect can make the Wald test collapse. */
     const double *spans;
+    bool factored; /* `information` already holds the full-rank factor of the optimum's; wk_fit_factor() clears this */
     bool not_maximum; /* the estimate is not the likelihood's maximum, so no likelihood ratio applies */
 
     /* wk_fit_conclude() */

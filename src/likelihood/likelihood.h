@@ -7,6 +7,8 @@
 
 #include "numeric/matrix.h"
 
+#include <math.h>
+
 /* What an evaluation is to hold beside the value. At most one kind of information is asked for at a time. */
 enum {
     WK_WANT_VALUE = 0,
@@ -73,6 +75,12 @@ struct wk_likelihood {
     unsigned flags;
     double information_cost; /* of a pass with information, in passes without; 0: about the same */
 };
+
+/* What counts as one unit of log-likelihood, near a point that has this value. */
+static inline double wk_likelihood_unit(const wk_likelihood *lik, double value) {
+    if (lik->flags & WK_DISPERSION) return 2 * fabs(value) / lik->observations;
+    return lik->unit > 0 ? lik->unit : 1;
+}
 
 /* Room for everything that can be asked for. Check the arena for failure. */
 static inline wk_evaluation wk_evaluation_new(wk_arena *arena, const wk_likelihood *lik) {

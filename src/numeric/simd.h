@@ -26,8 +26,12 @@
 
 #define WK_INLINE static inline __attribute__((always_inline, unused))
 
+#define WK_UNROLLED _Pragma("GCC unroll 4")
+
 typedef double vec __attribute__((vector_size(8 * WK_LANES)));
 typedef int64_t vmask __attribute__((vector_size(8 * WK_LANES))); /* from a comparison: all ones or all zeros */
+
+WK_INLINE size_t vec_padded(size_t count) { return (count + WK_LANES - 1) / WK_LANES * WK_LANES; }
 
 WK_INLINE vec vec_of(double x) { return x - (vec){0}; }
 
@@ -67,6 +71,8 @@ WK_INLINE vec vec_select(vmask when, vec then, vec otherwise) {
     return (vec)((when & (vmask)then) | (~when & (vmask)otherwise));
 #endif
 }
+
+WK_INLINE vec vec_zero_where(vmask when, vec otherwise) { return (vec)(~when & (vmask)otherwise); }
 
 WK_INLINE bool vec_any(vmask mask) {
 #if defined __AVX512F__

@@ -8,12 +8,11 @@
 
 enum { TILE_ROWS = 4, TILE_COLUMNS = WK_LANES == 8 ? 4 : 3 }; /* what 32 or 16 registers hold */
 
-#define WK_UNROLLED _Pragma("GCC unroll 4")
-
 /* The sums of four vectors, in the first four of `out`. */
 WK_INLINE void sum_four(vec a, vec b, vec c, vec d, double *out) {
 #if WK_LANES == 4
-    const vec ab = _mm256_hadd_pd(a, b), cd = _mm256_hadd_pd(c, d);
+    const vec ab = _mm256_unpacklo_pd(a, b) + _mm256_unpackhi_pd(a, b),
+              cd = _mm256_unpacklo_pd(c, d) + _mm256_unpackhi_pd(c, d);
     vec_store(out, _mm256_blend_pd(ab, cd, 0xC) + _mm256_permute2f128_pd(ab, cd, 0x21));
 #else
     out[0] = vec_sum(a), out[1] = vec_sum(b), out[2] = vec_sum(c), out[3] = vec_sum(d);
@@ -42,7 +41,8 @@ WK_INLINE void tile(size_t length, double factor, wk_vectors a, const double *b,
     for (; k < length; k++)
         for (size_t j = 0; j < columns; j++)
             for (size_t i = 0; i < TILE_ROWS; i++) total[j][i] += row[i][k] * b[j * b_stride + k];
-    for (size_t i = 0; i < a.count; i++) {
+    WK_UNROLLED for (size_t i = 0; i < TILE_ROWS; i++) {
+        if (i == a.count) break;
         WK_UNROLLED for (size_t j = 0; j < columns; j++) out[i * stride + j] += factor * total[j][i];
     }
 }

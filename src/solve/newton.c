@@ -37,11 +37,7 @@ wk_optimum wk_optimum_new(wk_arena *arena, const wk_likelihood *lik) {
                         .at_bound = wk_new(arena, bool, lik->size)};
 }
 
-/* What counts as one unit of log-likelihood. */
-static double unit(const newton *self) {
-    if (self->lik->flags & WK_DISPERSION) return 2 * fabs(self->best->at.value) / self->lik->observations;
-    return self->lik->unit > 0 ? self->lik->unit : 1;
-}
+static double unit(const newton *self) { return wk_likelihood_unit(self->lik, self->best->at.value); }
 
 static double negligible(const newton *self) { return self->opt.tolerance * self->lik->observations * unit(self); }
 
@@ -222,6 +218,9 @@ static wilks_status run(newton *self, const double *start, wilks_error *error) {
         WK_TRY(evaluate_here(self, self->stepping, error));
     if (!usable(&best->at, p, self->stepping))
         return wk_fail(error, WILKS_ERR_DOMAIN, "the log-likelihood or its slope is not finite at the starting values");
+    /* Until a step shows otherwise, a concave likelihood is taken to be as nearly quadratic as its rows make usual. */
+    self->regular = self->lik->flags & WK_CONCAVE && self->lik->information_cost > 1.2;
+    self->nonlinearity = 0.25 / (self->lik->observations * unit(self));
     WK_TRY(iterate(self, error));
     return self->holds == self->opt.finish ? WILKS_OK : evaluate_here(self, self->opt.finish, error);
 }
@@ -239,7 +238,7 @@ wilks_status wk_newton_maximize(const wilks_context *ctx, const wk_likelihood *l
                    .previous = INFINITY};
     wk_newton_options *opt = &self.opt;
     if (!opt->max_iterations) opt->max_iterations = 200;
-    if (opt->tolerance == 0) opt->tolerance = lik->observations < 1e4 ? 1e-23 : 1e-21;
+    if (opt->tolerance == 0) opt->tolerance = lik->observations < 1e4 ? WK_NEWTON_TOLERANCE / 100 : WK_NEWTON_TOLERANCE;
     if (opt->recession_gain == 0) opt->recession_gain = 1e-10;
     self.stepping = opt->scoring ? WK_WANT_EXPECTED : WK_WANT_OBSERVED;
     if (!opt->finish || (lik->flags & WK_CANONICAL && opt->finish != WK_WANT_PRODUCTS)) opt->finish = self.stepping;

@@ -6,10 +6,13 @@
 
 #include <wilks/fit.h>
 
+/* Leaves the information at the last point good to about 10 digits. */
+#define WK_NEWTON_TOLERANCE 1e-21
+
 typedef struct wk_newton_options {
     size_t max_iterations; /* 0: 200 */
     /* Stops when the Newton decrement squared, per observation and unit of dispersion, is below this.
-     * 0: 1e-21, which leaves the information at the last point good to about 10 digits; less where passes are cheap. */
+     * 0: WK_NEWTON_TOLERANCE, or less where passes are cheap. */
     double tolerance;
     /* Asks whether the likelihood rises for ever once slow steps have no more than this to gain. 0: 1e-10. */
     double recession_gain;

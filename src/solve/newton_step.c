@@ -160,6 +160,11 @@ static bool refine(wk_stepper *self, wk_optimum *at) {
         wk_cholesky_solve(self->earlier, solved);
         const double size = wk_dot(p, residual, solved);
         if (!round) first = size;
+        if (!at->iterations) { /* the caller's factor is of this very information */
+            memcpy(at->step, solved, p * sizeof(double));
+            at->decrement = size;
+            return true;
+        }
         if (size <= 1e-6 * first) {
             at->decrement = wk_dot(p, at->step, at->at.score);
             return true;

@@ -68,7 +68,11 @@ wilks_status wk_law_choose(const wilks_fit_options *options, wk_law_of_rows *out
 
 static inline bool wk_law_has_walls(const wk_law_of_rows *law) { return !isnan(law->floor) || !isnan(law->ceiling); }
 
-enum { WK_TALLIED = 256 }; /* counts below this are summed once for each value, not for each row */
+static inline bool wk_law_is_least_squares(const wk_law_of_rows *law) {
+    return law->variance == WK_GAUSSIAN && law->link->id == WK_IDENTITY;
+}
+
+enum { WK_TALLIED = WK_BLOCK }; /* counts below this are summed once for each value, not for each row */
 
 /* What the kernel adds up. */
 typedef struct wk_family_sums {
@@ -77,6 +81,8 @@ typedef struct wk_family_sums {
     double magnitude;            /* of what rounds in `half_deviance` */
     double by_shape, by_shape_2; /* derivatives in log alpha, less the terms in the response alone */
 } wk_family_sums;
+
+enum { WK_UPCOMING = 4 };
 
 /* A block of rows, padded to whole vectors with rows of no weight. */
 typedef struct wk_family_rows {
@@ -91,7 +97,15 @@ typedef struct wk_family_rows {
 
     size_t count;
     bool weighted; /* some weight is not 1 */
+
+    /* Columns of the next block, to fetch from memory meanwhile: the responses, the weights or offsets, and any others.
+     * An entry that is not in use points to `response`. */
+    const double *upcoming[WK_UPCOMING];
 } wk_family_rows;
+
+static inline void wk_family_rows_expect_nothing(wk_family_rows *rows) {
+    for (size_t k = 0; k < WK_UPCOMING; k++) rows->upcoming[k] = rows->response;
+}
 
 struct wk_family_kernels {
     void (*assess)(const wk_law_of_rows *law, bool observed, bool detailed, wk_family_rows *rows, wk_family_sums *sums);

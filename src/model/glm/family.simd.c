@@ -1,5 +1,6 @@
 /* Each row's deviance and its derivatives in the predictor (McCullagh and Nelder 1989, ch. 2). The observed information
  * is arranged so that nothing cancels where a mean reaches the edge of its range. */
+#include "model/glm/binary.simd.h"
 #include "model/glm/link.simd.h"
 
 /* Of one row of weight 1. */
@@ -9,19 +10,16 @@ typedef struct assessed {
     vec extra, by_shape, by_shape_2;
 } assessed;
 
-WK_INLINE vec zero_where(vmask when, vec otherwise) { return vec_select(when, (vec){0}, otherwise); }
-
 /* y log(y / mean) - (y - mean), correcting for the rounding of the ratio. */
 WK_INLINE vec poisson_half_deviance(vec y, vec mean) {
-    if (!vec_any(y > 0)) return mean;
-    const vec ratio = y / mean;
-    return zero_where(y == 0, y * quick_log(ratio) + vec_fma(-ratio, mean, y)) - (y - mean);
+    const vec ratio = vec_select(y == 0, vec_of(1), y / mean);
+    return vec_zero_where(y == 0, y * quick_log(ratio) + vec_fma(-ratio, mean, y)) - (y - mean);
 }
 
 /* Of a proportion, less the log-likelihood of the saturated model. */
 WK_INLINE vec saturated_binomial(vec y) {
     const vmask inside = (y > 0) & (y < 1);
-    return vec_any(inside) ? zero_where(~inside, y * quick_log(y) + (1 - y) * quick_log1p(-y)) : (vec){0};
+    return vec_any(inside) ? vec_zero_where(~inside, y * quick_log(y) + (1 - y) * quick_log1p(-y)) : (vec){0};
 }
 
 WK_INLINE assessed gaussian(vec y, const linked *at) {
@@ -29,7 +27,7 @@ WK_INLINE assessed gaussian(vec y, const linked *at) {
     return (assessed){.half_deviance = 0.5 * residual * residual,
                       .score = score,
                       .expected = expected,
-                      .observed = expected - zero_where(score == 0, score * at->bend),
+                      .observed = expected - vec_zero_where(score == 0, score * at->bend),
                       .magnitude = vec_abs(y) * (vec_abs(residual) + 1e-15 * vec_abs(y))};
 }
 
@@ -64,9 +62,25 @@ WK_INLINE assessed inverse_gaussian(vec y, const linked *at) {
     return power_law(y, at, 3, scaled, 0.5 * residual * residual * scaled / y);
 }
 
-WK_INLINE assessed tweedie(vec y, const linked *at, double p) {
-    const vec scaled = quick_exp(vec_min(vec_of(700), (1 - p) * at->log_mean));
-    const vec own = vec_any(y > 0) ? quick_exp((2 - p) * quick_log(y)) * (1 / ((1 - p) * (2 - p))) : (vec){0};
+/* Tweedie's mean^(1 - p) and y^(2 - p). */
+typedef struct powers {
+    vec scaled, own;
+} powers;
+
+static void take_powers(const wk_family_rows *rows, double p, const linked *means, powers *out) {
+    const size_t vectors = vec_padded(rows->count) / WK_LANES;
+    for (size_t k = 0; k < vectors; k++) {
+        const vec y = vec_load(rows->response + k * WK_LANES);
+        out[k].own = quick_log(vec_select(y == 0, vec_of(1), y));
+    }
+    for (size_t k = 0; k < vectors; k++)
+        out[k].own = vec_zero_where(vec_load(rows->response + k * WK_LANES) == 0, quick_exp((2 - p) * out[k].own));
+    for (size_t k = 0; k < vectors; k++) out[k].scaled = quick_exp(vec_min(vec_of(700), (1 - p) * means[k].log_mean));
+}
+
+WK_INLINE assessed tweedie(vec y, const linked *at, const powers *costly, double p) {
+    const vec scaled = costly->scaled, own = costly->own * (1 / ((1 - p) * (2 - p)));
+
     const vec fitted = at->mean * scaled * (1 / (2 - p));
     assessed row = power_law(y, at, p, scaled, own - y * scaled * (1 / (1 - p)) + fitted);
     row.magnitude += 4 * (vec_abs(own) + vec_abs(fitted));
@@ -95,71 +109,70 @@ WK_INLINE assessed negative_binomial(vec y, const linked *at, double alpha, bool
 
 WK_INLINE assessed aim(vec eta, const double *interval) {
     const vec miss = vec_max(vec_of(interval[0]), vec_min(vec_of(interval[1]), eta)) - eta;
-    const vec pulled = zero_where((eta > interval[0]) & (eta < interval[1]), vec_of(1));
+    const vec pulled = vec_zero_where((eta > interval[0]) & (eta < interval[1]), vec_of(1));
     return (assessed){.half_deviance = 0.5 * miss * miss, .score = miss, .expected = pulled, .observed = pulled};
 }
 
-WK_INLINE assessed assess_rows(const wk_law_of_rows *law, const wk_variance variance, bool detailed, vec y, vec eta,
-                               const linked *at) {
+/* The commonest links get sweeps of their own, from which their constant derivatives fold away. */
+typedef enum route { BY_ANY_LINK, BY_LOG, BY_IDENTITY } route;
+
+WK_INLINE linked recall(const route by, const linked *stored, vec eta) {
+    if (by == BY_ANY_LINK) return *stored;
+    const vec one = vec_of(1);
+    return by == BY_LOG ? (linked){.mean = stored->mean, .slope = stored->mean, .bend = one, .rise = one}
+                        : (linked){.mean = eta, .slope = one};
+}
+
+WK_INLINE assessed assess_at(const wk_law_of_rows *law, const route by, const wk_variance variance, const bool detailed,
+                             const wk_family_rows *rows, const linked *means, const powers *costly, size_t i) {
+    const vec y = vec_load(rows->response + i), eta = vec_load(rows->predictor + i);
+    const linked here = recall(by, &means[i / WK_LANES], eta), *at = &here;
     switch (variance) {
     case WK_GAUSSIAN: return gaussian(y, at);
     case WK_BINOMIAL: return binomial(y, at);
     case WK_POISSON: return power_law(y, at, 1, vec_of(1), poisson_half_deviance(y, at->mean));
     case WK_GAMMA: return gamma_law(y, at);
     case WK_INVERSE_GAUSSIAN: return inverse_gaussian(y, at);
-    case WK_TWEEDIE: return tweedie(y, at, law->power);
+    case WK_TWEEDIE: return tweedie(y, at, &costly[i / WK_LANES], law->power);
     case WK_NEGATIVE_BINOMIAL: return negative_binomial(y, at, law->alpha, detailed);
     default: return aim(eta, law->aim);
     }
 }
 
-/* `variance` is a constant where this is inlined. */
-WK_INLINE void sweep(const wk_law_of_rows *law, const wk_variance variance, bool observed, bool detailed,
-                     const linked *means, wk_family_rows *rows, wk_family_sums *sums) {
+/* `by` and `variance` are constants where this is inlined. Each loop keeps only the arithmetic that it uses, since the
+ * processor overlaps short chains of steps better than long ones. */
+WK_INLINE void sweep(const wk_law_of_rows *law, const route by, const wk_variance variance, bool observed,
+                     bool detailed, const linked *means, wk_family_rows *rows, wk_family_sums *sums) {
+    powers costly[VECTORS];
+    if (variance == WK_TWEEDIE) take_powers(rows, law->power, means, costly);
+    const size_t count = rows->count;
     vec half_deviance = {0}, pearson = {0}, magnitude = {0}, by_shape = {0}, by_shape_2 = {0};
-    for (size_t i = 0; i < rows->count; i += WK_LANES) {
-        const vec eta = vec_load(rows->predictor + i), weight = vec_load(rows->weight + i);
-        const assessed row = assess_rows(law, variance, detailed, vec_load(rows->response + i), eta, means++);
-        const vec score = weight * row.score;
+    for (size_t i = 0; i < count; i += WK_LANES) {
+        const vec weighted =
+            vec_load(rows->weight + i) * assess_at(law, by, variance, false, rows, means, costly, i).half_deviance;
+        fetch_upcoming(rows, 0, i);
+        vec_store(rows->half_deviance + i, weighted);
+        half_deviance += weighted;
+    }
+    for (size_t i = 0; i < count; i += WK_LANES) {
+        const assessed row = assess_at(law, by, variance, false, rows, means, costly, i);
+        const vec weight = vec_load(rows->weight + i), score = weight * row.score;
+        if (by != BY_IDENTITY) fetch_upcoming(rows, 1, i);
         vec_store(rows->score + i, score);
         vec_store(rows->information + i, weight * (observed ? row.observed : row.expected));
-        half_deviance += weight * row.half_deviance;
         pearson += variance == WK_GAUSSIAN ? 2 * weight * row.half_deviance
-                                           : zero_where(row.expected == 0, score * (row.score / row.expected));
-        magnitude += weight * row.magnitude + vec_abs(score * eta);
-        if (!detailed) continue;
-        vec_store(rows->half_deviance + i, weight * row.half_deviance);
+                                           : vec_zero_where(row.expected == 0, score * (row.score / row.expected));
+        magnitude += weight * row.magnitude + vec_abs(score * vec_load(rows->predictor + i));
+    }
+    for (size_t i = 0; detailed && i < count; i += WK_LANES) {
+        const assessed row = assess_at(law, by, variance, true, rows, means, costly, i);
+        const vec weight = vec_load(rows->weight + i);
         vec_store(rows->extra + i, variance == WK_NEGATIVE_BINOMIAL ? weight * row.extra : row.extra);
         by_shape += weight * row.by_shape, by_shape_2 += weight * row.by_shape_2;
     }
     sums->half_deviance += vec_sum(half_deviance), sums->pearson += vec_sum(pearson);
     sums->magnitude += vec_sum(magnitude);
     sums->by_shape += vec_sum(by_shape), sums->by_shape_2 += vec_sum(by_shape_2);
-}
-
-/* The commonest model of all: 0/1 responses of weight 1 under the logit. Each row's 1 + odds is at most 2, so their
- * product cannot overflow, and one logarithm serves the block. Returns false if a response is neither 0 nor 1. */
-static bool sweep_logistic(wk_family_rows *rows, wk_family_sums *sums) {
-    vec odds[VECTORS], product = vec_of(1), margins = {0}, pearson = {0};
-    vmask fractional = {0};
-    for (size_t i = 0; i < rows->count; i += WK_LANES)
-        odds[i / WK_LANES] = quick_exp(-vec_abs(vec_load(rows->predictor + i)));
-    for (size_t i = 0; i < rows->count; i += WK_LANES) {
-        const vec eta = vec_load(rows->predictor + i), y = vec_load(rows->response + i), e = odds[i / WK_LANES];
-        const vec sign = 2 * y - 1, body = 1 / (1 + e), tail = e * body;
-        const vmask wrong = sign * eta < 0;
-        fractional |= sign * sign != 1;
-        product *= 1 + e;
-        margins += zero_where(~wrong, vec_abs(eta));
-        pearson += vec_select(wrong, 1 / e, e);
-        vec_store(rows->score + i, sign * vec_select(wrong, body, tail));
-        vec_store(rows->information + i, body * tail);
-    }
-    if (vec_any(fractional)) return false;
-    sums->half_deviance += vec_sum(quick_log(product) + margins);
-    sums->pearson += vec_sum(pearson);
-    sums->magnitude += (double)rows->count;
-    return true;
 }
 
 /* A row on its wall, to rounding, is put just inside it. */
@@ -172,29 +185,57 @@ static void respect_walls(const wk_law_of_rows *law, wk_family_rows *rows) {
     }
 }
 
-static void assess(const wk_law_of_rows *law, bool observed, bool detailed, wk_family_rows *rows,
-                   wk_family_sums *sums) {
-    const wk_link_id link = law->link->id;
-    const bool plain = !detailed && !rows->weighted && rows->count % WK_LANES == 0;
-    if (law->variance == WK_BINOMIAL && link == WK_LOGIT && plain && sweep_logistic(rows, sums)) return;
-    if (wk_law_has_walls(law)) respect_walls(law, rows);
-
-    linked means[VECTORS];
-    for (size_t i = 0; law->variance != WK_AIM && i < rows->count; i += WK_LANES) {
-        const vec eta = vec_load(rows->predictor + i);
-        invert_link(link, eta, &means[i / WK_LANES]);
-        complete(link, law->variance, eta, &means[i / WK_LANES]);
+static void assess_by_log(const wk_law_of_rows *law, bool observed, bool detailed, linked *means, wk_family_rows *rows,
+                          wk_family_sums *sums) {
+    for (size_t i = 0; i < rows->count; i += WK_LANES) {
+        linked *at = &means[i / WK_LANES];
+        at->log_mean = vec_load(rows->predictor + i), at->mean = quick_exp(at->log_mean);
     }
     switch (law->variance) {
-    case WK_GAUSSIAN: sweep(law, WK_GAUSSIAN, observed, detailed, means, rows, sums); break;
-    case WK_BINOMIAL: sweep(law, WK_BINOMIAL, observed, detailed, means, rows, sums); break;
-    case WK_POISSON: sweep(law, WK_POISSON, observed, detailed, means, rows, sums); break;
-    case WK_GAMMA: sweep(law, WK_GAMMA, observed, detailed, means, rows, sums); break;
-    case WK_INVERSE_GAUSSIAN: sweep(law, WK_INVERSE_GAUSSIAN, observed, detailed, means, rows, sums); break;
-    case WK_TWEEDIE: sweep(law, WK_TWEEDIE, observed, detailed, means, rows, sums); break;
-    case WK_NEGATIVE_BINOMIAL: sweep(law, WK_NEGATIVE_BINOMIAL, observed, detailed, means, rows, sums); break;
-    case WK_AIM: sweep(law, WK_AIM, observed, detailed, means, rows, sums); break;
+    case WK_POISSON: sweep(law, BY_LOG, WK_POISSON, observed, detailed, means, rows, sums); break;
+    case WK_GAMMA: sweep(law, BY_LOG, WK_GAMMA, observed, detailed, means, rows, sums); break;
+    case WK_TWEEDIE: sweep(law, BY_LOG, WK_TWEEDIE, observed, detailed, means, rows, sums); break;
+    default: sweep(law, BY_LOG, WK_NEGATIVE_BINOMIAL, observed, detailed, means, rows, sums);
     }
+}
+
+static void assess_by_any_link(const wk_law_of_rows *law, bool observed, bool detailed, linked *means,
+                               wk_family_rows *rows, wk_family_sums *sums) {
+    for (size_t i = 0; law->variance != WK_AIM && i < rows->count; i += WK_LANES) {
+        const vec eta = vec_load(rows->predictor + i);
+        invert_link(law->link->id, eta, &means[i / WK_LANES]);
+        complete(law->link->id, law->variance, eta, &means[i / WK_LANES]);
+    }
+    switch (law->variance) {
+    case WK_GAUSSIAN: sweep(law, BY_ANY_LINK, WK_GAUSSIAN, observed, detailed, means, rows, sums); break;
+    case WK_BINOMIAL: sweep(law, BY_ANY_LINK, WK_BINOMIAL, observed, detailed, means, rows, sums); break;
+    case WK_POISSON: sweep(law, BY_ANY_LINK, WK_POISSON, observed, detailed, means, rows, sums); break;
+    case WK_GAMMA: sweep(law, BY_ANY_LINK, WK_GAMMA, observed, detailed, means, rows, sums); break;
+    case WK_INVERSE_GAUSSIAN:
+        sweep(law, BY_ANY_LINK, WK_INVERSE_GAUSSIAN, observed, detailed, means, rows, sums);
+        break;
+    case WK_TWEEDIE: sweep(law, BY_ANY_LINK, WK_TWEEDIE, observed, detailed, means, rows, sums); break;
+    case WK_NEGATIVE_BINOMIAL:
+        sweep(law, BY_ANY_LINK, WK_NEGATIVE_BINOMIAL, observed, detailed, means, rows, sums);
+        break;
+    case WK_AIM: sweep(law, BY_ANY_LINK, WK_AIM, observed, detailed, means, rows, sums); break;
+    }
+}
+
+static void assess(const wk_law_of_rows *law, bool observed, bool detailed, wk_family_rows *rows,
+                   wk_family_sums *sums) {
+    const wk_variance variance = law->variance;
+    if (variance == WK_BINOMIAL && !detailed && sweep_binary(law->link->id, observed, rows, sums)) return;
+    if (wk_law_has_walls(law)) respect_walls(law, rows);
+    const bool usually_logged =
+        variance == WK_POISSON || variance == WK_GAMMA || variance == WK_TWEEDIE || variance == WK_NEGATIVE_BINOMIAL;
+    linked means[VECTORS];
+    if (wk_law_is_least_squares(law))
+        sweep(law, BY_IDENTITY, WK_GAUSSIAN, false, detailed, means, rows, sums);
+    else if (usually_logged && law->link->id == WK_LOG_LINK)
+        assess_by_log(law, observed, detailed, means, rows, sums);
+    else
+        assess_by_any_link(law, observed, detailed, means, rows, sums);
 }
 
 const struct wk_family_kernels WK_KERNELS_HERE(wk_family_kernels) = {assess};

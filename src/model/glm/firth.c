@@ -61,8 +61,10 @@ static wilks_status accumulate(const void *argument, const wk_rows *rows, void *
             if (glm->law.variance == WK_BINOMIAL && leverage > 0)
                 block->information[i] *= 1 + leverage / block->weight[i];
         }
-        job->sweep.design->accumulate(&scratch->block, block->score, job->information ? block->information : NULL,
-                                      partial);
+        if (job->information)
+            job->sweep.sums->products(&scratch->block, block->score, block->information, false, partial);
+        else
+            job->sweep.sums->scores(&scratch->block, block->score, partial);
     }
     const wilks_status status = arena.failed ? wk_out_of_memory(error) : WILKS_OK;
     wk_arena_free(&arena);

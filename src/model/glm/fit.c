@@ -5,10 +5,6 @@
 
 #include <string.h>
 
-static bool is_least_squares(const wk_law_of_rows *law) {
-    return law->variance == WK_GAUSSIAN && law->link->id == WK_IDENTITY;
-}
-
 /* As in R, a family with a dispersion takes it as the deviance over the total weight. */
 static wilks_status reassess(const wilks_context *ctx, wilks_fit *fit, wilks_error *error) {
     const wk_glm_model *model = fit->model;
@@ -104,7 +100,7 @@ static wilks_status conclude(const wilks_context *ctx, wilks_fit *fit, wilks_err
 static wilks_status estimate(const wilks_context *ctx, wilks_fit *fit, wk_law_of_rows law, wilks_error *error) {
     wk_glm_model *model = fit->model;
     const wk_regression *data = &model->data;
-    if (!is_least_squares(&law) || data->frame->has_weights)
+    if (!wk_law_is_least_squares(&law) || data->frame->has_weights)
         WK_TRY(wk_response_survey(ctx, data, &law, &model->facts, error));
     const double observations = data->frame->observations - model->facts.without_trials;
     if ((double)data->design.column_count > observations)
@@ -114,7 +110,7 @@ static wilks_status estimate(const wilks_context *ctx, wilks_fit *fit, wk_law_of
                        data->design.column_count, observations, observations == 1 ? "" : "s");
     model->glm = wk_glm_new(data, wk_basis_new(&fit->arena, &data->design, NULL, NULL, 0, 0, true), law, observations);
     if (fit->arena.failed) return wk_out_of_memory(error);
-    WK_TRY(is_least_squares(&law) ? wk_fit_least_squares(ctx, fit, error) : wk_fit_iteratively(ctx, fit, error));
+    WK_TRY(wk_law_is_least_squares(&law) ? wk_fit_least_squares(ctx, fit, error) : wk_fit_iteratively(ctx, fit, error));
     return conclude(ctx, fit, error);
 }
 
@@ -141,7 +137,7 @@ static wilks_status build(const wilks_context *ctx, wilks_fit *fit, const wk_reb
     model->isa = wk_context_isa(ctx);
     wk_law_of_rows law;
     WK_TRY(wk_law_choose(&request->options, &law, error));
-    if (fit->methods == &wk_lm_methods && !is_least_squares(&law))
+    if (fit->methods == &wk_lm_methods && !wk_law_is_least_squares(&law))
         return wk_fail(error, WILKS_ERR_ARGUMENT, "lm takes no family or link; use glm");
     fit->family = wk_arena_format(&fit->arena, "%s%s%s, %s", law.family->name, request->options.power ? " " : "",
                                   request->options.power ? wk_numeral_of(law.power, 0).text : "", law.link->name);

@@ -38,7 +38,29 @@ static wilks_status maximize_null(const wilks_context *ctx, wk_glm_model *model,
     return WILKS_OK;
 }
 
+/* Without an offset every row has the same mean, so a row for each tallied count stands for all of them. */
+static bool fit_null_to_tally(wk_glm_model *model, double *intercept) {
+    const wk_response_facts *facts = &model->facts;
+    const double mean = facts->sum / facts->weight;
+    if (facts->untallied > 0 || model->data.formula.offset_count || !model->data.design.intercept ||
+        mean != central_mean(model))
+        return false;
+    wk_family_rows rows;
+    rows.count = WK_TALLIED, rows.weighted = true;
+    wk_family_rows_expect_nothing(&rows);
+    while (facts->tally[rows.count - 1] == 0) rows.count--;
+    *intercept = model->glm.law.link->predictor(mean);
+    for (size_t k = 0; k < (rows.count + 7) / 8 * 8; k++)
+        rows.predictor[k] = *intercept, rows.weight[k] = facts->tally[k],
+        rows.response[k] = facts->tally[k] > 0 ? (double)k : 0;
+    wk_family_sums sums = {0};
+    WK_KERNELS(model->isa, wk_family_kernels)->assess(&model->glm.law, false, false, &rows, &sums);
+    model->null_deviance = 2 * sums.half_deviance;
+    return true;
+}
+
 static wilks_status fit_null(const wilks_context *ctx, wk_glm_model *model, double *intercept, wilks_error *error) {
+    if (fit_null_to_tally(model, intercept)) return WILKS_OK;
     wk_arena arena = {0};
     const wk_design design = wk_design_null(&model->data.design);
     const wk_glm null = wk_glm_new(&model->data, wk_basis_new(&arena, &design, NULL, NULL, 0, 0, false), model->glm.law,
@@ -58,23 +80,25 @@ static wilks_status begin(const wilks_context *ctx, wilks_fit *fit, double inter
     wk_optimum *optimum = &fit->optimum;
     *optimum = wk_optimum_new(&fit->arena, &glm->lik);
     if (fit->arena.failed) return wk_out_of_memory(error);
-    for (bool sampling = true;; sampling = false) {
+    for (bool warm = true;; warm = false) {
         memset(optimum->theta, 0, glm->lik.size * sizeof(double));
         if (isnan(intercept) || glm->basis.parameter_of[0] == SIZE_MAX)
             WK_TRY(wk_glm_feasible_start(ctx, glm, central_mean(model), optimum->theta, error));
         else
             optimum->theta[glm->basis.parameter_of[0]] = intercept;
-        if (sampling) WK_TRY(wk_glm_sample_start(ctx, glm, optimum->theta, error));
+        optimum->iterations = 0;
+        if (warm)
+            WK_TRY(wk_glm_warm_start(ctx, glm, model->null_deviance, optimum->theta, &optimum->iterations, error));
         WK_TRY(wk_evaluate(ctx, &glm->lik, optimum->theta, WK_WANT_SCORE | WK_WANT_OBSERVED, &optimum->at, error));
         /* A row outside the sample can be so far out that the sample's fit is worse than none. */
         const bool worse = -2 * optimum->at.value > 1.05 * model->null_deviance;
-        if (isfinite(optimum->at.value) && !(sampling && worse)) return WILKS_OK;
-        if (!sampling)
+        if (isfinite(optimum->at.value) && !(warm && worse)) return WILKS_OK;
+        if (!warm)
             return wk_fail(error, WILKS_ERR_DOMAIN, "the deviance is too large to compute; rescale the response");
     }
 }
 
-static wilks_status run(const wilks_context *ctx, wilks_fit *fit, wk_cholesky *factor, wilks_error *error) {
+wilks_status wk_fit_iteratively(const wilks_context *ctx, wilks_fit *fit, wilks_error *error) {
     wk_glm_model *model = fit->model;
     wk_glm *glm = &model->glm;
     model->estimates_theta = glm->law.variance == WK_NEGATIVE_BINOMIAL && glm->law.alpha == 0;
@@ -85,7 +109,7 @@ static wilks_status run(const wilks_context *ctx, wilks_fit *fit, wk_cholesky *f
     bool fragile;
     WK_TRY(fit_null(ctx, model, &intercept, error));
     WK_TRY(begin(ctx, fit, intercept, error));
-    WK_TRY(wk_glm_is_fragile(ctx, &fit->optimum.at.information, 1e-6, factor, &fragile, error));
+    WK_TRY(wk_glm_is_fragile(ctx, fit, &fit->optimum.at.information, 1e-6, &fragile, error));
     if (fragile) {
         WK_TRY(wk_glm_rebase(ctx, fit, 1e-4, NULL, error));
         WK_TRY(begin(ctx, fit, intercept, error));
@@ -96,17 +120,14 @@ static wilks_status run(const wilks_context *ctx, wilks_fit *fit, wk_cholesky *f
     if (fit->options.firth) return wk_fit_firth(ctx, fit, error);
     const wk_newton_options options = {.max_iterations = fit->options.max_iterations,
                                        .first = &fit->optimum.at,
-                                       .first_factor = fragile ? NULL : factor};
-    if (!model->estimates_theta) return wk_glm_maximize(ctx, glm, options, &fit->optimum, model->direction, error);
-    WK_TRY(wk_fit_negative_binomial(ctx, fit, error));
-    return fit_null(ctx, model, &intercept, error);
-}
-
-wilks_status wk_fit_iteratively(const wilks_context *ctx, wilks_fit *fit, wilks_error *error) {
-    const wk_likelihood *lik = &((const wk_glm_model *)fit->model)->glm.lik;
-    wk_arena arena = {0};
-    wk_cholesky factor = wk_cholesky_new(&arena, lik->size, lik->diagonal);
-    const wilks_status status = arena.failed ? wk_out_of_memory(error) : run(ctx, fit, &factor, error);
-    wk_arena_free(&arena);
-    return status;
+                                       .first_factor = fragile ? NULL : &fit->information};
+    if (model->estimates_theta) {
+        WK_TRY(wk_fit_negative_binomial(ctx, fit, error));
+        return fit_null(ctx, model, &intercept, error);
+    }
+    const size_t warm_steps = fit->optimum.iterations;
+    WK_TRY(wk_glm_maximize(ctx, glm, options, &fit->optimum, model->direction, error));
+    fit->factored = !fragile && glm->lik.flags & WK_CANONICAL && fit->optimum.outcome == WILKS_OUTCOME_OK &&
+                    fit->optimum.iterations == warm_steps;
+    return WILKS_OK;
 }

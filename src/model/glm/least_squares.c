@@ -42,7 +42,7 @@ static wilks_status accumulate(const void *argument, const wk_rows *rows, void *
     const size_t last = (glm->basis.width - 1) * WK_BLOCK_STRIDE;
     for (size_t first = 0; first < rows->count; first += WK_BLOCK) {
         wk_regression_load(glm->data, rows, first, &scratch->rows);
-        job->sweep.design->load(&scratch->block, rows, first);
+        job->sweep.design->load(&scratch->block, rows, first, NULL, NULL);
         for (size_t i = 0; i < (block->count + 7) / 8 * 8; i++) {
             wk_dd y = dd_sum(block->response[i], -job->centre);
             if (glm->data->formula.offset_count) y = dd_sub(y, dd_of(block->predictor[i]));
@@ -78,8 +78,11 @@ wilks_status wk_glm_rebase(const wilks_context *ctx, wilks_fit *fit, double repl
     return status;
 }
 
-wilks_status wk_glm_is_fragile(const wilks_context *ctx, const wk_matrix *information, double least_pivot,
-                               wk_cholesky *factor, bool *out, wilks_error *error) {
+wilks_status wk_glm_is_fragile(const wilks_context *ctx, wilks_fit *fit, const wk_matrix *information,
+                               double least_pivot, bool *out, wilks_error *error) {
+    wk_cholesky *factor = &fit->information;
+    *factor = wk_cholesky_new(&fit->arena, information->size, information->diagonal);
+    if (fit->arena.failed) return wk_out_of_memory(error);
     /* Beside a large factor, the intercept's pivot is just the share of the rows at the baseline level. */
     least_pivot /= 1 + (double)information->diagonal / 10;
     WK_TRY(wk_cholesky_factor(ctx, information, 0, fmax(least_pivot, 1e-8), factor, error));
@@ -129,7 +132,7 @@ static wilks_status solve_in_doubles(const wilks_context *ctx, wilks_fit *fit, w
     const size_t size = glm->lik.size;
     double *theta = wk_new(&fit->arena, double, size), *work = wk_new(arena, double, size);
     wk_evaluation at = wk_evaluation_new(&fit->arena, &glm->lik);
-    wk_cholesky factor = wk_cholesky_new(arena, size, glm->lik.diagonal);
+    const wk_cholesky *factor = &fit->information;
     if (arena->failed || fit->arena.failed) return wk_out_of_memory(error);
     const size_t one = glm->basis.design->intercept ? glm->basis.parameter_of[0] : SIZE_MAX;
     const double centre = typical_response(glm->data);
@@ -138,19 +141,20 @@ static wilks_status solve_in_doubles(const wilks_context *ctx, wilks_fit *fit, w
     bool fragile;
     WK_TRY(wk_glm_evaluate(ctx, glm, theta, WK_WANT_SCORE | WK_WANT_EXPECTED, &at, NULL, error));
     if (!isfinite(at.value)) return wk_fail(error, WILKS_ERR_DOMAIN, "the response is too large to square; rescale it");
-    WK_TRY(wk_glm_is_fragile(ctx, &at.information, 1e-4, &factor, &fragile, error));
+    WK_TRY(wk_glm_is_fragile(ctx, fit, &at.information, 1e-4, &fragile, error));
     if (fragile) return WILKS_OK;
     const double total = at.pearson, weight = one == SIZE_MAX ? 1 : wk_matrix_get(&at.information, one, one);
     const double of_mean = one == SIZE_MAX ? 0 : at.score[one] * at.score[one] / weight;
-    const double fall = step(&factor, &at, work, theta);
+    const double fall = step(factor, &at, work, theta);
     out->explained = fmax(fall - of_mean, 0), out->rss = total - fall;
     if (out->rss < 1e-9 * total) return WILKS_OK;
-    if (out->rss < 1e-2 * total / fmin(1, 100 * factor.least_pivot)) {
+    if (out->rss < 1e-2 * total / fmin(1, 100 * factor->least_pivot)) {
         if (out->rss < 1e-9 * centre * centre * weight) return WILKS_OK;
         WK_TRY(wk_glm_evaluate(ctx, glm, theta, WK_WANT_SCORE, &at, NULL, error));
-        out->rss = at.pearson - step(&factor, &at, work, theta);
+        out->rss = at.pearson - step(factor, &at, work, theta);
     }
     out->theta = theta, out->information = at.information;
+    fit->factored = true;
     return WILKS_OK;
 }
 
@@ -199,5 +203,6 @@ wilks_status wk_fit_least_squares(const wilks_context *ctx, wilks_fit *fit, wilk
     fit->optimum = wk_optimum_new(&fit->arena, fit->likelihood);
     if (fit->arena.failed) return wk_out_of_memory(error);
     memcpy(fit->optimum.theta, solution->theta, closed->lik.size * sizeof(double));
-    return evaluate(ctx, fit->likelihood, solution->theta, WK_WANT_SCORE | WK_WANT_EXPECTED, &fit->optimum.at, error);
+    wk_matrix_copy(&fit->optimum.at.information, &solution->information);
+    return evaluate(ctx, fit->likelihood, solution->theta, WK_WANT_VALUE, &fit->optimum.at, error);
 }

@@ -4,8 +4,8 @@
 #include <string.h>
 
 wk_glm_sweep wk_glm_sweep_new(wk_isa isa, wk_arena *arena, const wk_glm *glm, const double *theta) {
-    const wk_glm_sweep sweep = {glm, WK_KERNELS(isa, wk_block_kernels), WK_KERNELS(isa, wk_family_kernels),
-                                wk_new(arena, double, glm->basis.sums.score_size)};
+    const wk_glm_sweep sweep = {glm, WK_KERNELS(isa, wk_block_kernels), WK_KERNELS(isa, wk_sum_kernels),
+                                WK_KERNELS(isa, wk_family_kernels), wk_new(arena, double, glm->basis.sums.score_size)};
     if (sweep.flat && theta) wk_basis_spread(&glm->basis, theta, sweep.flat);
     return sweep;
 }
@@ -25,6 +25,7 @@ wk_pass wk_glm_pass(const wk_glm_sweep *job, size_t partial_size, bool informati
                      .row_cost = row_cost(glm, information),
                      .thinning = glm->thinning,
                      .precise = glm->basis.replacement_count > 0,
+                     .narrow = glm->basis.design->flat_count == glm->basis.design->intercept,
                      .prepare = prepare,
                      .accumulate = accumulate};
 }
@@ -38,8 +39,7 @@ void wk_glm_load(const wk_glm_sweep *sweep, const wk_rows *rows, size_t first, w
     const wk_glm *glm = sweep->glm;
     wk_family_rows *block = &scratch->rows;
     wk_regression_load(glm->data, rows, first, block);
-    sweep->design->load(&scratch->block, rows, first);
-    sweep->design->predict(&scratch->block, sweep->flat, block->predictor);
+    sweep->design->load(&scratch->block, rows, first, sweep->flat, block->predictor);
     if (glm->receding) {
         double movement[WK_BLOCK];
         wk_glm_movement(sweep, scratch, glm->receding, movement);
@@ -63,11 +63,21 @@ void wk_glm_assess(const wk_glm_sweep *sweep, bool observed, bool detailed, wk_f
 typedef struct evaluating {
     wk_glm_sweep sweep;
     unsigned want;
-    bool shape;
-    size_t cross_at;
+    bool shape, squares;
+    size_t extra_at; /* where the sums for either of those start */
 } evaluating;
 
 enum { HEADER = 8 }; /* doubles, for the wk_family_sums before the design's */
+
+/* The family's arithmetic leaves memory idle, so it fetches the first of the design's columns. */
+static void share_fetching(wk_glm_scratch *scratch) {
+    const double **columns = scratch->block.upcoming, **shares = scratch->rows.upcoming;
+    for (size_t k = 1, d = 0; k < WK_UPCOMING; k++) {
+        while (d < scratch->block.basis->width && !columns[d]) d++;
+        if (d < scratch->block.basis->width && shares[k] == scratch->rows.response)
+            shares[k] = columns[d], columns[d] = NULL;
+    }
+}
 
 static wilks_status accumulate(const void *argument, const wk_rows *rows, void *space, void *partial,
                                wilks_error *error) {
@@ -76,42 +86,70 @@ static wilks_status accumulate(const void *argument, const wk_rows *rows, void *
     wk_glm_scratch *scratch = space;
     wk_family_rows *block = &scratch->rows;
     double *sums = (double *)partial + HEADER;
+    const struct wk_sum_kernels *add = job->sweep.sums;
     const bool information = job->want & WK_WANT_INFORMATION;
+    const bool constant = wk_law_is_least_squares(&job->sweep.glm->law) && !(job->want & WK_WANT_PRODUCTS);
     for (size_t first = 0; first < rows->count; first += WK_BLOCK) {
         wk_glm_load(&job->sweep, rows, first, scratch);
+        if (!wk_law_is_least_squares(&job->sweep.glm->law)) share_fetching(scratch);
         wk_glm_assess(&job->sweep, job->want & WK_WANT_OBSERVED, job->shape, block, partial);
         for (size_t i = 0; job->want & WK_WANT_PRODUCTS && i < block->count; i++)
             block->information[i] = block->score[i] * block->score[i] / (rows->freq ? rows->freq[first + i] : 1);
-        if (job->want)
-            job->sweep.design->accumulate(&scratch->block, block->score, information ? block->information : NULL, sums);
-        if (job->shape && information)
-            job->sweep.design->accumulate(&scratch->block, block->extra, NULL, sums + job->cross_at);
+        if (information)
+            add->products(&scratch->block, block->score, block->information, constant && !block->weighted, sums);
+        else if (job->want)
+            add->scores(&scratch->block, block->score, sums);
+        if (job->shape && information) add->scores(&scratch->block, block->extra, sums + job->extra_at);
+        if (job->squares)
+            add->squares(&scratch->block, block->information, sums + job->extra_at, sums + 2 * job->extra_at);
     }
+    return WILKS_OK;
+}
+
+/* `*sums` is the design's, and lives in the arena. */
+static wilks_status fold(const wilks_context *ctx, wk_arena *arena, const evaluating *job, size_t size,
+                         wk_evaluation *out, wk_shape_terms *shape, const double **sums, wilks_error *error) {
+    const wk_glm *glm = job->sweep.glm;
+    const bool information = job->want & WK_WANT_INFORMATION;
+    double *total = wk_new(arena, double, HEADER + size);
+    if (arena->failed) return wk_out_of_memory(error);
+    const wk_pass pass = wk_glm_pass(&job->sweep, (HEADER + size) * sizeof *total, information, accumulate);
+    WK_TRY(wk_frame_fold(ctx, glm->data->frame, &pass, total, error));
+    wk_family_sums family;
+    memcpy(&family, total, sizeof family);
+    out->value = isfinite(family.half_deviance) ? -family.half_deviance : -INFINITY;
+    out->noise = 4e-15 * (fabs(family.half_deviance) + family.magnitude);
+    out->pearson = family.pearson;
+    *sums = total + HEADER;
+    if (job->want) wk_basis_collect(&glm->basis, *sums, out->score, information ? &out->information : NULL);
+    if (shape) shape->first = family.by_shape, shape->second = family.by_shape_2;
     return WILKS_OK;
 }
 
 wilks_status wk_glm_evaluate(const wilks_context *ctx, const wk_glm *glm, const double *theta, unsigned want,
                              wk_evaluation *out, wk_shape_terms *shape, wilks_error *error) {
-    const wk_basis *basis = &glm->basis;
-    const bool information = want & WK_WANT_INFORMATION;
-    const size_t own = information ? basis->sums.size : want ? basis->sums.score_size : 0;
-    const size_t size = HEADER + own + (shape && information ? basis->sums.score_size : 0);
+    const wk_sums_layout *layout = &glm->basis.sums;
+    const bool information = want & WK_WANT_INFORMATION, cross = shape && information;
+    const size_t own = information ? layout->size : want ? layout->score_size : 0;
     wk_arena arena = {0};
-    const evaluating job = {wk_glm_sweep_new(wk_context_isa(ctx), &arena, glm, theta), want, shape, own};
-    double *total = wk_new(&arena, double, size);
-    const wk_pass pass = wk_glm_pass(&job.sweep, size * sizeof *total, information, accumulate);
+    const evaluating job = {wk_glm_sweep_new(wk_context_isa(ctx), &arena, glm, theta), want, shape, false, own};
+    const double *sums;
     const wilks_status status =
-        arena.failed ? wk_out_of_memory(error) : wk_frame_fold(ctx, glm->data->frame, &pass, total, error);
-    if (!status) {
-        wk_family_sums sums;
-        memcpy(&sums, total, sizeof sums);
-        out->value = isfinite(sums.half_deviance) ? -sums.half_deviance : -INFINITY;
-        out->noise = 4e-15 * (fabs(sums.half_deviance) + sums.magnitude);
-        out->pearson = sums.pearson;
-        if (want) wk_basis_collect(basis, total + HEADER, out->score, information ? &out->information : NULL);
-        if (shape) shape->first = sums.by_shape, shape->second = sums.by_shape_2;
-        if (shape && information) wk_basis_collect(basis, total + HEADER + own, shape->cross, NULL);
-    }
+        fold(ctx, &arena, &job, own + (cross ? layout->score_size : 0), out, shape, &sums, error);
+    if (!status && cross) wk_basis_collect(&glm->basis, sums + own, shape->cross, NULL);
+    wk_arena_free(&arena);
+    return status;
+}
+
+wilks_status wk_glm_evaluate_diagonal(const wilks_context *ctx, const wk_glm *glm, const double *theta,
+                                      wk_evaluation *out, double *flat, wilks_error *error) {
+    const size_t size = glm->basis.sums.score_size;
+    wk_arena arena = {0};
+    const evaluating job = {wk_glm_sweep_new(wk_context_isa(ctx), &arena, glm, theta), WK_WANT_SCORE, false, true,
+                            size};
+    const double *sums;
+    const wilks_status status = fold(ctx, &arena, &job, 2 * size + glm->basis.width, out, NULL, &sums, error);
+    if (!status) memcpy(flat, sums, (2 * size + glm->basis.width) * sizeof *flat);
     wk_arena_free(&arena);
     return status;
 }
@@ -142,9 +180,9 @@ wk_glm wk_glm_new(const wk_regression *data, wk_basis basis, wk_law_of_rows law,
                               .information_cost = row_cost(&glm, true) / row_cost(&glm, false)};
     if (law.link->id == law.family->canonical_link) glm.lik.flags |= WK_CANONICAL | WK_CONCAVE;
     if (!wk_law_has_walls(&law)) glm.lik.flags |= WK_SCORING_HELPS;
-    /* With many coefficients, solving with the information costs as much as gathering it. */
+    /* With many coefficients, moving and solving with the information costs as much as gathering it. */
     const double rest = (double)(basis.size - basis.diagonal),
-                 factoring = fmin(rest / 50, 8) * rest * (double)basis.size;
+                 factoring = fmin(rest / 50, 8) * rest * (double)basis.size + 8 * (double)basis.sums.size;
     glm.lik.information_cost += factoring / ((double)(data->frame->used + 1) * row_cost(&glm, false));
     return glm;
 }

@@ -25,6 +25,7 @@ extern const wk_likelihood_methods wk_glm_likelihood;
 typedef struct wk_glm_sweep {
     const wk_glm *glm;
     const struct wk_block_kernels *design;
+    const struct wk_sum_kernels *sums;
     const struct wk_family_kernels *family;
     double *flat; /* theta */
 } wk_glm_sweep;
@@ -56,6 +57,10 @@ typedef struct wk_shape_terms {
 /* `shape` may be NULL. The evaluation may have room for more parameters than the basis. */
 wilks_status wk_glm_evaluate(const wilks_context *ctx, const wk_glm *glm, const double *theta, unsigned want,
                              wk_evaluation *out, wk_shape_terms *shape, wilks_error *error);
+
+/* The value and the score. `flat` takes X'u, then the diagonal of X'WX laid out alike, then the dense columns' X'w. */
+wilks_status wk_glm_evaluate_diagonal(const wilks_context *ctx, const wk_glm *glm, const double *theta,
+                                      wk_evaluation *out, double *flat, wilks_error *error);
 
 /* A variant that minimises the squared distance of the predictors from an interval. With a single point, its
  * information is the weighted X'X. */

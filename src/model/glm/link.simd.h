@@ -8,6 +8,13 @@
 
 enum { VECTORS = WK_BLOCK / WK_LANES };
 
+/* For each vector, in two loops over a block that have arithmetic enough to hide the wait. */
+WK_INLINE void fetch_upcoming(const wk_family_rows *rows, const size_t loop, size_t i) {
+    const double *const *pair = rows->upcoming + 2 * loop;
+    __builtin_prefetch(pair[i / WK_LANES % 2] + i);
+    if (WK_LANES == 8) __builtin_prefetch(pair[1 - i / WK_LANES % 2] + i);
+}
+
 /* A link gives either the mean and its slope or the four after `bend`; complete() derives the others. */
 typedef struct linked {
     vec mean, slope;

@@ -9,11 +9,13 @@
 wilks_status wk_glm_feasible_start(const wilks_context *ctx, const wk_glm *glm, double mean, double *theta,
                                    wilks_error *error);
 
-/* Moves theta to the maximum for a spread-out sample of the rows, if there are enough of them to make that pay. */
-wilks_status wk_glm_sample_start(const wilks_context *ctx, const wk_glm *glm, double *theta, wilks_error *error);
+/* Moves theta towards the maximum, unchecked, if the rows are enough to make that pay. `deviance` is roughly that at
+ * theta. Adds to `*steps` those that it takes on all the rows. */
+wilks_status wk_glm_warm_start(const wilks_context *ctx, const wk_glm *glm, double deviance, double *theta,
+                               size_t *steps, wilks_error *error);
 
-/* Runs from out->theta, and leaves the expected information. When no maximum exists, `direction` is one along which
- * the likelihood rises for ever, theta is far along it, and the evaluation is that of the limit.
+/* Runs on from out->theta and out->iterations, and leaves the expected information. When no maximum exists, `direction`
+ * is one along which the likelihood rises for ever, theta is far along it, and the evaluation is that of the limit.
  */
 wilks_status wk_glm_maximize(const wilks_context *ctx, const wk_glm *glm, wk_newton_options options, wk_optimum *out,
                              double *direction, wilks_error *error);

@@ -4,6 +4,7 @@
 
 #include "infer/fit.h"
 #include "model/glm/maximize.h"
+#include "model/glm/response.h"
 
 typedef struct wk_glm_model {
     wk_regression data;
@@ -40,9 +41,10 @@ struct wk_least_squares;
 wilks_status wk_glm_rebase(const wilks_context *ctx, wilks_fit *fit, double replace_below,
                            struct wk_least_squares *solution, wilks_error *error);
 
-/* Whether an information matrix is too near singular, by its least pivot, to decide the rank or to keep its digits. */
-wilks_status wk_glm_is_fragile(const wilks_context *ctx, const wk_matrix *information, double least_pivot,
-                               wk_cholesky *factor, bool *out, wilks_error *error);
+/* Whether an information matrix is too near singular, by its least pivot, to decide the rank or to keep its digits.
+ * Leaves its factor in fit->information. */
+wilks_status wk_glm_is_fragile(const wilks_context *ctx, wilks_fit *fit, const wk_matrix *information,
+                               double least_pivot, bool *out, wilks_error *error);
 
 /* From a Poisson start in fit->optimum to the negative binomial's, with its theta. */
 wilks_status wk_fit_negative_binomial(const wilks_context *ctx, wilks_fit *fit, wilks_error *error);

@@ -33,7 +33,6 @@ static wilks_status add_untallied(const void *argument, const wk_rows *rows, voi
             const double shares = size * (wk_digamma(y + size) - digamma);
             sums[0] += weight * saturated(y, size);
             sums[1] += weight * ((y < WK_TALLIED ? y : 0) - shares); /* the kernel has a large y, where it cancels */
-            ;
             sums[2] += weight * (shares + size * size * (wk_trigamma(y + size) - trigamma));
         }
     }
@@ -47,6 +46,7 @@ wilks_status wk_negative_binomial_saturated(const wilks_context *ctx, const wk_g
                           .partial_size = 3 * sizeof *out,
                           .scratch_size = sizeof(wk_family_rows),
                           .row_cost = 20,
+                          .narrow = true,
                           .accumulate = add_untallied};
     memset(out, 0, pass.partial_size);
     if (model->facts.untallied > 0) WK_TRY(wk_frame_fold(ctx, model->data.frame, &pass, out, error));
@@ -138,7 +138,8 @@ static bool above_poisson(void *user, const double *theta, const wk_evaluation *
     return theta[self->glm.lik.size - 1] > self->least;
 }
 
-static wilks_status maximize_jointly(const wilks_context *ctx, wilks_fit *fit, wk_arena *arena, wilks_error *error) {
+static wilks_status maximize_jointly(const wilks_context *ctx, wilks_fit *fit, wk_arena *arena, bool *arrived,
+                                     wilks_error *error) {
     wk_glm_model *model = fit->model;
     const size_t last = model->glm.lik.size;
     const double mean = model->facts.sum / model->facts.weight;
@@ -162,6 +163,7 @@ static wilks_status maximize_jointly(const wilks_context *ctx, wilks_fit *fit, w
     } else {
         model->theta_error = exp(-optimum.theta[last]) / sqrt(curvature);
     }
+    *arrived = optimum.outcome == WILKS_OUTCOME_OK;
     model->glm.law = both.glm.law;
     model->glm.law.alpha = exp(optimum.theta[last]);
     if (optimum.outcome != WILKS_OUTCOME_BOUNDARY) memcpy(fit->optimum.theta, optimum.theta, last * sizeof(double));
@@ -171,13 +173,13 @@ static wilks_status maximize_jointly(const wilks_context *ctx, wilks_fit *fit, w
 wilks_status wk_fit_negative_binomial(const wilks_context *ctx, wilks_fit *fit, wilks_error *error) {
     wk_glm_model *model = fit->model;
     wk_arena arena = {0};
-    const wilks_status status = model->facts.sum > 0 ? maximize_jointly(ctx, fit, &arena, error) : WILKS_OK;
+    bool arrived = false;
+    const wilks_status status = model->facts.sum > 0 ? maximize_jointly(ctx, fit, &arena, &arrived, error) : WILKS_OK;
     wk_arena_free(&arena);
     WK_TRY(status);
-    const size_t iterations = fit->optimum.iterations;
-    WK_TRY(wk_glm_maximize(ctx, &model->glm, (wk_newton_options){.max_iterations = fit->options.max_iterations},
-                           &fit->optimum, model->direction, error));
-    fit->optimum.iterations += iterations;
+    /* At the joint maximum, all that is left to do is to take the expected information. */
+    const wk_newton_options options = {.max_iterations = fit->options.max_iterations, .scoring = arrived};
+    WK_TRY(wk_glm_maximize(ctx, &model->glm, options, &fit->optimum, model->direction, error));
     if (isnan(model->theta_error)) fit->optimum.outcome = WILKS_OUTCOME_NOT_CONVERGED;
     if (fit->optimum.outcome == WILKS_OUTCOME_NOT_CONVERGED) return WILKS_OK;
     if (model->glm.law.alpha > 0) return extend(fit, error);

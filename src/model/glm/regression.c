@@ -58,6 +58,7 @@ wilks_status wk_regression_bind(const wilks_context *ctx, wk_arena *arena, const
     const size_t first_offset = list.count;
     for (size_t k = 0; k < formula->offset_count; k++) ask(&list, formula->offsets[k], WK_USE_NUMBER);
     if (stand_in) ask(&list, stand_in, WK_USE_NUMBER);
+    for (size_t k = 0; k < list.count; k++) list.items[k].essential = k < responses || k >= first_offset;
     for (size_t v = 0; !request->predicting && v < count; v++)
         if (!used[v]) WK_TRY(ask_unused(formula->variables[v], table, &list, error));
 
@@ -80,6 +81,11 @@ wilks_status wk_regression_bind(const wilks_context *ctx, wk_arena *arena, const
     return wk_design_new(arena, formula, out->frame, variables, &out->design, error);
 }
 
+static void take(const double *from, size_t count, double *to, const double **upcoming) {
+    memcpy(to, from, count * sizeof *to);
+    if (count == WK_BLOCK) *upcoming = from + WK_BLOCK;
+}
+
 static void load_response(const wk_regression *data, const wk_rows *rows, size_t first, wk_family_rows *out) {
     const wk_variable *response = data->stand_in ? data->stand_in : data->response;
     if (!response)
@@ -87,7 +93,7 @@ static void load_response(const wk_regression *data, const wk_rows *rows, size_t
     else if (response->is_factor)
         for (size_t i = 0; i < out->count; i++) out->response[i] = rows->codes[response->index][first + i];
     else
-        memcpy(out->response, rows->numbers[response->index] + first, out->count * sizeof(double));
+        take(rows->numbers[response->index] + first, out->count, out->response, &out->upcoming[0]);
     if (!data->response || !data->failures) return;
 
     const double *successes = rows->numbers[data->response->index] + first;
@@ -102,8 +108,9 @@ static void load_response(const wk_regression *data, const wk_rows *rows, size_t
 void wk_regression_load(const wk_regression *data, const wk_rows *rows, size_t first, wk_family_rows *out) {
     const size_t count = out->count = wk_min(WK_BLOCK, rows->count - first);
     out->weighted = rows->weight || data->failures;
+    wk_family_rows_expect_nothing(out);
     if (rows->weight)
-        memcpy(out->weight, rows->weight + first, count * sizeof(double));
+        take(rows->weight + first, count, out->weight, &out->upcoming[1]);
     else
         for (size_t i = 0; i < WK_BLOCK; i++) out->weight[i] = 1;
     load_response(data, rows, first, out);
@@ -112,7 +119,7 @@ void wk_regression_load(const wk_regression *data, const wk_rows *rows, size_t f
     memset(out->predictor, 0, sizeof out->predictor);
     for (size_t k = 0; k < data->formula.offset_count; k++) {
         const double *offset = rows->numbers[data->offsets[k].index] + first;
-        if (k == 0) memcpy(out->predictor, offset, count * sizeof(double));
+        if (k == 0) take(offset, count, out->predictor, &out->upcoming[1]);
         for (size_t i = 0; k > 0 && i < count; i++) out->predictor[i] += offset[i];
     }
 }

@@ -23,17 +23,4 @@ wilks_status wk_regression_bind(const wilks_context *ctx, wk_arena *arena, const
  * predictor. Rows past the count get no weight. */
 void wk_regression_load(const wk_regression *data, const wk_rows *rows, size_t first, wk_family_rows *out);
 
-/* What the responses and weights alone give. */
-typedef struct wk_response_facts {
-    double weight, sum, absolute_sum;
-    double without_trials;    /* observations */
-    double constant;          /* of the log-likelihood; see reassess() in fit.c */
-    double untallied;         /* rows */
-    double tally[WK_TALLIED]; /* the weight of each small count */
-} wk_response_facts;
-
-/* Fails on a response outside the family's range. */
-wilks_status wk_response_survey(const wilks_context *ctx, const wk_regression *data, const wk_law_of_rows *law,
-                                wk_response_facts *out, wilks_error *error);
-
 #endif

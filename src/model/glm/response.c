@@ -1,5 +1,5 @@
 /* Checking the responses against the family, and the parts of the log-likelihood that no coefficient changes. */
-#include "model/glm/regression.h"
+#include "model/glm/response.h"
 
 #include "likelihood/likelihood.h"
 #include "numeric/special.h"
@@ -7,6 +7,7 @@
 typedef struct survey {
     const wk_regression *data;
     const wk_law_of_rows *law;
+    const struct wk_response_kernels *kernels;
     bool whole; /* only whole counts make sense: there are no weights that could make them rates or proportions */
     bool rates; /* a Poisson response is not whole, so the count is the response times its weight */
 } survey;
@@ -79,30 +80,39 @@ static double saturated_binomial(place at, double y, double weight) {
     return weight / trials * wk_binomial_log_mass(trials * y, trials * (1 - y), y, 1 - y);
 }
 
-static void add_count(place at, double y, double weight, wk_response_facts *facts) {
-    if (y < WK_TALLIED && is_whole(y) && !at.job->rates) {
-        facts->tally[(size_t)y] += weight;
-        return;
-    }
-    facts->untallied++;
-    if (at.job->law->variance != WK_POISSON) return;
-    const double count = at.job->rates ? y * prior(at) : y;
-    facts->constant += (at.job->rates ? frequency(at) : weight) * wk_poisson_log_mass(count, count);
-}
-
-static void add_constants(place at, const wk_family_rows *block, wk_response_facts *facts) {
-    const wk_variance variance = at.job->law->variance;
+static void add_counts(place at, const wk_family_rows *block, wk_response_facts *facts) {
+    const wk_law_of_rows *law = at.job->law;
     for (size_t i = 0; i < block->count; i++, at.row++) {
         const double y = block->response[i], weight = block->weight[i];
-        if (variance == WK_POISSON || variance == WK_NEGATIVE_BINOMIAL)
-            add_count(at, y, weight, facts);
-        else if (variance == WK_BINOMIAL && y * (1 - y) * weight > 0)
+        if (y < WK_TALLIED && is_whole(y) && !at.job->rates) {
+            facts->tally[(size_t)y] += weight;
+            continue;
+        }
+        facts->untallied++;
+        if (law->flags & WK_QUASI) continue;
+        const double count = at.job->rates ? y * prior(at) : y;
+        if (law->variance == WK_POISSON)
+            facts->constant += (at.job->rates ? frequency(at) : weight) * wk_poisson_log_mass(count, count);
+        else if (law->variance == WK_BINOMIAL && weight > 0)
             facts->constant += saturated_binomial(at, y, weight);
-        else if (variance == WK_GAMMA || variance == WK_INVERSE_GAUSSIAN)
-            facts->constant -= weight * log(y);
-        else if (variance == WK_GAUSSIAN && at.rows->prior)
-            facts->constant += frequency(at) * log(prior(at)) / 2;
     }
+}
+
+static void add_constants(place at, const wk_family_rows *block, const wk_response_sums *sums,
+                          wk_response_facts *facts) {
+    const survey *job = at.job;
+    const wk_variance variance = job->law->variance;
+    if (variance == WK_BINOMIAL || variance == WK_POISSON || variance == WK_NEGATIVE_BINOMIAL) {
+        if (sums->counts && sums->greatest < WK_TALLIED && !job->rates)
+            job->kernels->tally(block, (size_t)sums->greatest, facts->tally);
+        else
+            add_counts(at, block, facts);
+        return;
+    }
+    facts->untallied += (double)block->count;
+    if (variance == WK_GAMMA || variance == WK_INVERSE_GAUSSIAN) facts->constant -= job->kernels->add_logs(block);
+    for (size_t i = 0; variance == WK_GAUSSIAN && at.rows->prior && i < block->count; i++, at.row++)
+        facts->constant += frequency(at) * log(prior(at)) / 2;
 }
 
 static wilks_status survey_rows(const void *argument, const wk_rows *rows, void *scratch, void *partial,
@@ -117,16 +127,14 @@ static wilks_status survey_rows(const void *argument, const wk_rows *rows, void 
             WK_TRY(check_trials(at, error));
             if (block->weight[i] == 0) facts->without_trials += frequency(at);
         }
-        double weight = 0, sum = 0, absolute_sum = 0;
-        for (size_t i = 0; i < block->count; i++) {
-            const double y = block->response[i], w = block->weight[i];
-            if (!in_range(job, y)) return refuse_response((place){job, rows, first + i}, y, error);
-            weight += w, sum += w * y, absolute_sum += w * fabs(y);
-        }
-        facts->weight += weight, facts->sum += sum, facts->absolute_sum += absolute_sum;
-        const bool none = job->law->flags & WK_QUASI || job->law->variance == WK_TWEEDIE ||
-                          (job->whole && job->law->variance == WK_BINOMIAL);
-        if (!none) add_constants((place){job, rows, first}, block, facts);
+        const wk_response_sums sums = job->kernels->add_up(block);
+        const bool plainly_well = !isnan(sums.sum) && in_range(job, sums.least) && in_range(job, sums.greatest) &&
+                                  (sums.counts || !job->whole);
+        for (size_t i = 0; !plainly_well && i < block->count; i++)
+            if (!in_range(job, block->response[i]))
+                return refuse_response((place){job, rows, first + i}, block->response[i], error);
+        facts->weight += sums.weight, facts->sum += sums.sum, facts->absolute_sum += sums.absolute_sum;
+        add_constants((place){job, rows, first}, block, &sums, facts);
     }
     return WILKS_OK;
 }
@@ -154,17 +162,19 @@ wilks_status wk_response_survey(const wilks_context *ctx, const wk_regression *d
     const wk_variable *response = data->stand_in ? data->stand_in : data->response;
     const survey job = {.data = data,
                         .law = law,
+                        .kernels = WK_KERNELS(wk_context_isa(ctx), wk_response_kernels),
                         .whole = law->family->relaxed && !frame->has_weights && !data->failures,
                         .rates = law->variance == WK_POISSON && frame->has_weights &&
                                  !frame->summaries[response->index].integral};
     const wk_pass pass = {.job = &job,
                           .partial_size = sizeof *out,
                           .scratch_size = sizeof(wk_family_rows),
-                          .row_cost = 3,
+                          .row_cost = 1.5,
+                          .narrow = true,
                           .accumulate = survey_rows};
     WK_TRY(wk_frame_fold(ctx, frame, &pass, out, error));
     if (!(out->weight > 0)) return wk_fail(error, WILKS_ERR_DATA, "no row has any trials, so there is nothing to fit");
-    for (size_t k = 1; law->variance == WK_POISSON && k < WK_TALLIED; k++)
+    for (size_t k = 1; law->variance == WK_POISSON && !(law->flags & WK_QUASI) && k < WK_TALLIED; k++)
         if (out->tally[k] > 0) out->constant += out->tally[k] * wk_poisson_log_mass((double)k, (double)k);
     return WILKS_OK;
 }

@@ -179,7 +179,7 @@ static wilks_status climb(search *self, wk_arena *arena, wk_newton_options optio
     wk_optimum *optimum = self->optimum;
     self->methods = wk_glm_likelihood;
     self->limit.lik.methods = &self->methods;
-    size_t iterations = 0;
+    size_t iterations = optimum->iterations;
     for (size_t alarms = 0;;) {
         options.recession_gain = gains[alarms];
         options.held = self->held;
@@ -200,6 +200,7 @@ static wilks_status climb(search *self, wk_arena *arena, wk_newton_options optio
  * information can collapse first, and under the cauchit it usually does. */
 static wilks_status climb_logit(search *self, wk_arena *arena, wk_newton_options *options, wilks_error *error) {
     options->first = NULL, options->first_factor = NULL;
+    self->optimum->iterations = 0;
     self->limit.law.link = wk_link_of(WK_LOGIT);
     memset(self->optimum->theta, 0, self->limit.lik.size * sizeof(double));
     WK_TRY(climb(self, arena, *options, error));

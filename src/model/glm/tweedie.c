@@ -5,6 +5,7 @@
 #include "numeric/special.h"
 
 enum { TABULATED = 256, MOST_TERMS = 400 };
+static const double NEGLIGIBLE = 1e-16; /* of a term, beside the largest */
 
 wk_tweedie wk_tweedie_of(double mean, double dispersion, double power) {
     const double scaled = dispersion * pow(mean, power - 1);
@@ -39,28 +40,44 @@ double wk_tweedie_quantile(double p, const wk_tweedie *law) {
 typedef struct saturating {
     const wk_regression *data;
     double dispersion, power;
-    double log_factorials[TABULATED]; /* log(j! gamma(j shape)) */
+    double shape, log_shape, log_unit_rate; /* the last at a mean of 1 */
+    double log_factorials[TABULATED];       /* log(j! gamma(j shape)) */
+    double ratios[TABULATED];               /* of the factorials at j - 1 to those at j */
 } saturating;
 
 static double log_factorials(double j, double shape) { return wk_lgamma(j + 1) + wk_lgamma(j * shape); }
 
-static double log_term(const saturating *job, double j, double log_z, double shape) {
-    return j * log_z - (j < TABULATED ? job->log_factorials[(size_t)j] : log_factorials(j, shape));
+static double log_term(const saturating *job, double j, double log_z) {
+    return j * log_z - (j < TABULATED ? job->log_factorials[(size_t)j] : log_factorials(j, job->shape));
+}
+
+/* The series over its term at the peak, for a bump that is well within the table. */
+static double sum_narrow(const saturating *job, size_t peak, double z) {
+    double sum = 1, term = 1;
+    for (size_t j = peak + 1; j < TABULATED && term > NEGLIGIBLE; j++) sum += term *= z * job->ratios[j];
+    term = 1;
+    for (size_t j = peak; j > 1 && term > NEGLIGIBLE; j--) sum += term /= z * job->ratios[j];
+    return sum;
+}
+
+static double sum_wide(const saturating *job, double peak, double log_z) {
+    const double step = stride(peak, job->shape), top = log_term(job, peak, log_z);
+    double sum = 1;
+    for (int side = -1; side <= 1; side += 2) {
+        double term = 1;
+        for (int k = 1; k < MOST_TERMS && peak + side * k * step >= 1 && term > NEGLIGIBLE; k++)
+            sum += term = exp(log_term(job, peak + side * k * step, log_z) - top);
+    }
+    return sum * step;
 }
 
 static double log_density_at_mean(const saturating *job, double y) {
-    const wk_tweedie law = wk_tweedie_of(y, job->dispersion, job->power);
-    if (law.rate > 1e7) return -WK_LOG_SQRT_2PI - log(job->dispersion * pow(y, job->power)) / 2; /* its normal limit */
-    const double log_z = log(law.rate) + law.shape * log(y / law.scale), peak = fmax(1, rint(law.rate));
-    const double step = stride(peak, law.shape), top = log_term(job, peak, log_z, law.shape);
-    double sum = 1;
-    for (int side = -1; side <= 1; side += 2)
-        for (int k = 1; k < MOST_TERMS && peak + side * k * step >= 1; k++) {
-            const double below_top = log_term(job, peak + side * k * step, log_z, law.shape) - top;
-            if (below_top < -37) break;
-            sum += exp(below_top);
-        }
-    return top + log(sum * step / y) - law.rate - y / law.scale;
+    const double log_y = log(y), log_rate = job->log_unit_rate + (2 - job->power) * log_y, rate = exp(log_rate);
+    if (rate > 1e7) return -WK_LOG_SQRT_2PI - (log(job->dispersion) + job->power * log_y) / 2; /* its normal limit */
+    const double log_z = log_rate + job->shape * (log_rate + job->log_shape), peak = rate < 1 ? 1 : rint(rate);
+    const double sum = peak < TABULATED / 4 && fabs(log_z) < 500 ? sum_narrow(job, (size_t)peak, exp(log_z))
+                                                                 : sum_wide(job, peak, log_z);
+    return log_term(job, peak, log_z) + log(sum) - log_y - rate * (1 + job->shape);
 }
 
 static wilks_status accumulate(const void *argument, const wk_rows *rows, void *scratch, void *partial,
@@ -79,12 +96,17 @@ static wilks_status accumulate(const void *argument, const wk_rows *rows, void *
 
 wilks_status wk_tweedie_saturated(const wilks_context *ctx, const wk_regression *data, double dispersion, double power,
                                   double *out, wilks_error *error) {
-    saturating job = {.data = data, .dispersion = dispersion, .power = power};
-    for (size_t j = 1; j < TABULATED; j++) job.log_factorials[j] = log_factorials((double)j, (2 - power) / (power - 1));
+    const wk_tweedie unit = wk_tweedie_of(1, dispersion, power);
+    saturating job = {data, dispersion, power, unit.shape, log(unit.shape), log(unit.rate), {0}, {0}};
+    for (size_t j = 1; j < TABULATED; j++) {
+        job.log_factorials[j] = log_factorials((double)j, unit.shape);
+        job.ratios[j] = exp(job.log_factorials[j - 1] - job.log_factorials[j]);
+    }
     const wk_pass pass = {.job = &job,
                           .partial_size = sizeof *out,
                           .scratch_size = sizeof(wk_family_rows),
                           .row_cost = 30,
+                          .narrow = true,
                           .accumulate = accumulate};
     return wk_frame_fold(ctx, data->frame, &pass, out, error);
 }

@@ -47,7 +47,7 @@ static wilks_status accumulate(const void *argument, const wk_rows *rows, void *
             row[i] = outward;
             memset(nearest, 0, job->size);
             nearest->fraction = fraction;
-            job->sweep.design->accumulate(&scratch->block, row, NULL, nearest->normal);
+            job->sweep.sums->scores(&scratch->block, row, nearest->normal);
         }
     }
     return WILKS_OK;

@@ -1,0 +1,190 @@
+/* A block's share of X'u and X'WX. */
+#include "formula/block.h"
+
+#include "numeric/tile.h"
+
+typedef double quad __attribute__((vector_size(32), aligned(8), may_alias)); /* records are whole numbers of these */
+
+/* The next column that is still to be fetched, or NULL. */
+WK_INLINE const double *next_upcoming(const wk_block *block, size_t *cursor) {
+    while (*cursor < block->basis->width)
+        if (block->upcoming[(*cursor)++]) return block->upcoming[*cursor - 1];
+    return NULL;
+}
+
+static void add_dense_scores(const wk_block *block, const double *u, double *sums) {
+    const size_t width = block->basis->width;
+    for (size_t d = 0, fetched = 0; d < width; d += TILE_ROWS) {
+        const wk_vectors columns = {block->dense + d * WK_BLOCK_STRIDE, wk_min(TILE_ROWS, width - d), WK_BLOCK_STRIDE};
+        double scores[TILE_ROWS] = {0};
+        tile(vec_padded(block->count), 1, columns, u, 0, 1, next_upcoming(block, &fetched), scores, 1);
+        for (size_t k = 0; k < columns.count; k++) sums[wk_basis_flat_index(block->basis->design, d + k)] += scores[k];
+    }
+}
+
+/* Rows [first, end) of the weighted columns and then u, in `work` unless no weighting is needed. */
+static const double *weigh(const wk_block *block, const double *w, size_t first, size_t end) {
+    const size_t width = block->basis->width, length = vec_padded(block->count);
+    const double *restrict x = block->dense + first * WK_BLOCK_STRIDE;
+    if (!w) return x;
+    double *restrict weighted = block->work;
+    const size_t columns = wk_min(end, width) - first;
+    size_t k = 0;
+    for (; k + TILE_ROWS <= columns; k += TILE_ROWS)
+        for (size_t i = 0; i < length; i += WK_LANES) {
+            const vec weight = vec_load(w + i);
+            WK_UNROLLED for (size_t at = k * WK_BLOCK_STRIDE + i, l = 0; l < TILE_ROWS; l++, at += WK_BLOCK_STRIDE)
+                vec_store(weighted + at, vec_load(x + at) * weight);
+        }
+    for (size_t at = k * WK_BLOCK_STRIDE; at < columns * WK_BLOCK_STRIDE; at += WK_BLOCK_STRIDE)
+        WK_UNROLLED for (size_t i = 0; i < length; i += WK_LANES)
+            vec_store(weighted + at + i, vec_load(x + at + i) * vec_load(w + i));
+    if (end > width) memcpy(weighted + columns * WK_BLOCK_STRIDE, x + columns * WK_BLOCK_STRIDE, length * sizeof *x);
+    return weighted;
+}
+
+/* X'u rides along as a last row. The ragged tile comes first, where its row of the triangle is shortest. A wide design
+ * goes by bands of rows and panels of columns, which share the second cache. */
+static void add_gram(const wk_block *block, const double *u, const double *w, double *gram) {
+    enum { PANEL = 96 };
+    const size_t width = block->basis->width, length = vec_padded(block->count);
+    const size_t band = width > PANEL + WK_BAND ? WK_BAND : TILE_ROWS, tiles_per_fetch = width / 32 + 1;
+    memcpy(block->dense + width * WK_BLOCK_STRIDE, u, length * sizeof *u);
+    size_t fetched = 0, wait = 0;
+    for (size_t first = 0, end = width % TILE_ROWS + 1; first <= width;
+         first = end, end = wk_min(end + band, width + 1)) {
+        const double *weighted = weigh(block, w, first, end);
+        for (size_t panel = 0; panel < wk_min(end, width); panel += PANEL)
+            for (size_t d = first; d < end; d += TILE_ROWS) {
+                const wk_vectors rows = {weighted + (d - first) * WK_BLOCK_STRIDE, wk_min(TILE_ROWS, end - d),
+                                         WK_BLOCK_STRIDE};
+                const size_t stop = wk_min(wk_min(width, d + rows.count), panel + PANEL);
+                for (size_t j = panel; j < stop; j += TILE_COLUMNS) {
+                    const double *upcoming = wait ? NULL : next_upcoming(block, &fetched);
+                    wait = (wait ? wait : tiles_per_fetch) - 1;
+                    tile_row(length, 1, rows,
+                             (wk_vectors){block->dense + j * WK_BLOCK_STRIDE, wk_min(TILE_COLUMNS, stop - j),
+                                          WK_BLOCK_STRIDE},
+                             upcoming, gram + d * width + j, width);
+                }
+            }
+    }
+}
+
+WK_INLINE void scatter(size_t count, const int32_t *cells, const double *x, const double *y, double *sums) {
+    if (y) {
+        for (size_t i = 0; i < count; i++) sums[cells[i]] += x[i] * y[i];
+    } else {
+        WK_UNROLLED for (size_t i = 0; i < count; i++) sums[cells[i]] += x[i];
+    }
+}
+
+/* Each row as a record: u, then its weighted dense columns. Rows past the count hold anything. */
+static void transpose(const wk_block *block, const double *u, const double *w) {
+    const size_t width = block->basis->width, size = block->basis->sums.record_size, count = block->count;
+    double *restrict records = block->work;
+    for (size_t k = 0; k < size; k += 4)
+        for (size_t i = 0; i < count; i += 4) {
+            const quad weight = *(const quad *)(w + i);
+            quad x[4];
+            WK_UNROLLED for (size_t l = 0; l < 4; l++) x[l] =
+                k + l == 0       ? *(const quad *)(u + i)
+                : k + l <= width ? weight * *(const quad *)(block->dense + (k + l - 1) * WK_BLOCK_STRIDE + i)
+                                 : (quad){0};
+            const quad even[] = {__builtin_shufflevector(x[0], x[1], 0, 4, 2, 6),
+                                 __builtin_shufflevector(x[2], x[3], 0, 4, 2, 6)};
+            const quad odd[] = {__builtin_shufflevector(x[0], x[1], 1, 5, 3, 7),
+                                __builtin_shufflevector(x[2], x[3], 1, 5, 3, 7)};
+            double *to = records + i * size + k;
+            *(quad *)to = __builtin_shufflevector(even[0], even[1], 0, 1, 4, 5);
+            *(quad *)(to + size) = __builtin_shufflevector(odd[0], odd[1], 0, 1, 4, 5);
+            *(quad *)(to + 2 * size) = __builtin_shufflevector(even[0], even[1], 2, 3, 6, 7);
+            *(quad *)(to + 3 * size) = __builtin_shufflevector(odd[0], odd[1], 2, 3, 6, 7);
+        }
+}
+
+/* `quads` is a constant where this is inlined for a short record. */
+WK_INLINE void add_sized_records(const wk_block *block, size_t s, const size_t quads, quad *sums) {
+    const size_t count = block->count;
+    const quad *rows = (const quad *)block->work;
+    const int32_t *cells = block->cells[s];
+    const double *values = block->values[s];
+    if (values) {
+        for (size_t i = 0; i < count; i++)
+            WK_UNROLLED for (size_t k = 0; k < quads; k++) sums[(size_t)cells[i] * quads + k] +=
+                rows[i * quads + k] * values[i];
+        return;
+    }
+    WK_UNROLLED for (size_t i = 0; i < count; i++) {
+        quad *sum = sums + (size_t)cells[i] * quads;
+        WK_UNROLLED for (size_t k = 0; k < quads; k++) sum[k] += rows[i * quads + k];
+    }
+}
+
+static void add_records(const wk_block *block, size_t s, double *records) {
+    const size_t quads = block->basis->sums.record_size / 4;
+    switch (quads) {
+    case 1: add_sized_records(block, s, 1, (quad *)records); break;
+    case 2: add_sized_records(block, s, 2, (quad *)records); break;
+    case 3: add_sized_records(block, s, 3, (quad *)records); break;
+    default: add_sized_records(block, s, quads, (quad *)records);
+    }
+}
+
+static void add_tables(const wk_block *block, size_t s, const double *weighted, double *table) {
+    const wk_product *slots = block->basis->design->slots;
+    const int32_t *cells = block->cells[s];
+    const size_t count = block->count;
+    for (size_t t = 0; t < s; table += slots[s].cells * slots[t++].cells) {
+        const int32_t *others = block->cells[t], across = (int32_t)slots[t].cells;
+        int32_t pairs[WK_BLOCK];
+        for (size_t i = 0; i < count; i++) pairs[i] = cells[i] * across + others[i];
+        scatter(count, pairs, weighted, block->values[t], table);
+    }
+}
+
+static void add_scores(const wk_block *block, const double *u, double *sums) {
+    const wk_design *design = block->basis->design;
+    add_dense_scores(block, u, sums);
+    for (size_t s = 0; s < design->slot_count; s++)
+        scatter(block->count, block->cells[s], u, block->values[s], sums + design->slots[s].flat);
+}
+
+static void add_squares(const wk_block *block, const double *w, double *sums, double *totals) {
+    const wk_design *design = block->basis->design;
+    for (size_t d = 0; d < block->basis->width; d++) {
+        const double *x = block->dense + d * WK_BLOCK_STRIDE;
+        vec squares[2] = {{0}}, total[2] = {{0}}; /* two chains, which take turns */
+        WK_UNROLLED for (size_t i = 0; i < block->count; i += WK_LANES) {
+            const vec column = vec_load(x + i), weighted = column * vec_load(w + i);
+            const vec more_squares = vec_fma(weighted, column, squares[0]), more = total[0] + weighted;
+            squares[0] = squares[1], squares[1] = more_squares, total[0] = total[1], total[1] = more;
+        }
+        sums[wk_basis_flat_index(design, d)] += vec_sum(squares[0] + squares[1]);
+        totals[d] += vec_sum(total[0] + total[1]);
+    }
+    for (size_t s = 0; s < design->slot_count; s++) {
+        const double *values = block->values[s];
+        for (size_t i = 0; values && i < block->count; i++) block->work[i] = w[i] * values[i];
+        scatter(block->count, block->cells[s], values ? block->work : w, values, sums + design->slots[s].flat);
+    }
+}
+
+static void add_products(const wk_block *block, const double *u, const double *w, bool unweighted, double *sums) {
+    const wk_design *design = block->basis->design;
+    const wk_sums_layout *layout = &block->basis->sums;
+    add_gram(block, u, unweighted ? NULL : w, sums);
+    if (design->slot_count) transpose(block, u, w);
+    for (size_t s = 0; s < design->slot_count; s++) {
+        const size_t first_cell = design->slots[s].flat - design->dense_count;
+        const double *values = block->values[s];
+        double product[WK_BLOCK];
+        for (size_t i = 0; values && i < block->count; i++) product[i] = w[i] * values[i];
+        add_records(block, s, sums + layout->records + first_cell * layout->record_size);
+        if (wk_slot_has_squares(design, &design->slots[s]))
+            scatter(block->count, block->cells[s], values ? product : w, values, sums + layout->squares + first_cell);
+        add_tables(block, s, values ? product : w, sums + layout->tables[s]);
+    }
+}
+
+const struct wk_sum_kernels WK_KERNELS_HERE(wk_sum_kernels) = {add_scores, add_squares, add_products};

@@ -1,0 +1,180 @@
+/* Most of the way to the maximum by cheap passes: a fit to a sample of the rows, then steps on the score alone. */
+#include "model/glm/maximize.h"
+#include "solve/approach.h"
+
+#include <string.h>
+
+enum { LEAST_THINNING = 4, MOST_THINNING = 16, ROWS_PER_PARAMETER = 60 };
+
+/* The sample may lack a level or be separated where the data are not, so a weak prior ties theta to its start. */
+typedef struct tethered {
+    wk_glm glm;
+    const double *anchor;
+    double stiffness;
+} tethered;
+
+static wilks_status evaluate_tethered(const wilks_context *ctx, const wk_likelihood *lik, const double *theta,
+                                      unsigned want, wk_evaluation *out, wilks_error *error) {
+    const tethered *self = (const tethered *)lik;
+    WK_TRY(wk_glm_evaluate(ctx, &self->glm, theta, want, out, NULL, error));
+    for (size_t j = 0; j < lik->size; j++) {
+        const double away = theta[j] - self->anchor[j];
+        out->value -= self->stiffness * away * away / 2;
+        if (want) out->score[j] -= self->stiffness * away;
+        if (want & WK_WANT_INFORMATION) wk_matrix_add(&out->information, j, j, self->stiffness);
+    }
+    return WILKS_OK;
+}
+
+/* Below LEAST_THINNING when a sample would not pay. */
+static size_t thinning_for(const wk_glm *glm) {
+    const size_t used = glm->data->frame->used;
+    const double rest = (double)(glm->lik.size - glm->lik.diagonal),
+                 factoring = rest * rest * (double)glm->lik.size / 50;
+    if (factoring > (double)used * wk_block_cost(&glm->basis, true) * 4) return 1;
+    return wk_min(MOST_THINNING, used / wk_max(WK_CHUNK, ROWS_PER_PARAMETER * glm->lik.size));
+}
+
+static wilks_status fit_sample(const wilks_context *ctx, const wk_glm *glm, const double *anchor, double unit,
+                               wk_optimum *out, wilks_error *error) {
+    static const wk_likelihood_methods methods = {.evaluate = evaluate_tethered};
+    tethered sample = {*glm, anchor, unit / 8};
+    wk_likelihood *lik = &sample.glm.lik;
+    sample.glm.thinning = thinning_for(glm);
+    lik->methods = &methods, lik->observations /= (double)sample.glm.thinning, lik->information_cost = 0;
+    /* The sample's own error is a decrement of about the number of parameters, and the last step is taken unchecked. */
+    const wk_newton_options options = {.max_iterations = 12, .tolerance = (double)lik->size / lik->observations};
+    return wk_newton_maximize(ctx, lik, anchor, &options, out, error);
+}
+
+typedef struct by_sample {
+    const wk_glm *glm;
+    wk_cholesky factor;
+} by_sample;
+
+static wilks_status evaluate_score(const wilks_context *ctx, void *job, const double *theta, wk_evaluation *out,
+                                   wilks_error *error) {
+    return wk_glm_evaluate(ctx, ((by_sample *)job)->glm, theta, WK_WANT_SCORE, out, NULL, error);
+}
+
+static void solve_by_sample(void *job, double *x) {
+    const by_sample *self = job;
+    const double thinning = (double)thinning_for(self->glm);
+    wk_cholesky_solve(&self->factor, x);
+    for (size_t j = 0; j < self->factor.size; j++) x[j] /= thinning;
+}
+
+static wilks_status start_by_sample(const wilks_context *ctx, wk_arena *arena, const wk_glm *glm, double unit,
+                                    double *theta, size_t *steps, wilks_error *error) {
+    const wk_likelihood *lik = &glm->lik;
+    wk_optimum sample = wk_optimum_new(arena, lik);
+    by_sample job = {glm, wk_cholesky_new(arena, lik->size, lik->diagonal)};
+    if (arena->failed) return wk_out_of_memory(error);
+    WK_TRY(fit_sample(ctx, glm, theta, unit, &sample, error));
+    memcpy(theta, sample.theta, lik->size * sizeof *theta);
+    if (!(lik->flags & WK_CONCAVE) || sample.outcome != WILKS_OUTCOME_OK) return WILKS_OK;
+    WK_TRY(wk_cholesky_factor(ctx, &sample.at.information, 0, 1e-8, &job.factor, error));
+    const double rate = 2 * (double)(lik->size * thinning_for(glm)) / (double)glm->data->frame->used;
+    return wk_approach_maximum(ctx, &(wk_approach){lik, &job, evaluate_score, solve_by_sample, rate}, theta, steps,
+                               error);
+}
+
+/* Where the levels are too many for a sample, it can still serve the dense columns. */
+static wilks_status sample_dense(const wilks_context *ctx, wk_arena *arena, const wk_glm *glm, double unit,
+                                 double *theta, wilks_error *error) {
+    const wk_design design = wk_design_dense(arena, glm->basis.design);
+    if (arena->failed) return wk_out_of_memory(error);
+    const wk_glm dense =
+        wk_glm_new(glm->data, wk_basis_new(arena, &design, NULL, NULL, 0, 0, false), glm->law, glm->lik.observations);
+    wk_optimum sample = wk_optimum_new(arena, &dense.lik);
+    double *anchor = wk_new(arena, double, design.dense_count);
+    if (arena->failed) return wk_out_of_memory(error);
+    if (design.dense_count < 2 || thinning_for(&dense) < LEAST_THINNING) return WILKS_OK;
+    for (size_t d = 0; d < design.dense_count; d++) anchor[d] = theta[glm->basis.parameter_at[d]];
+    WK_TRY(fit_sample(ctx, &dense, anchor, unit, &sample, error));
+    for (size_t d = 0; d < design.dense_count; d++) theta[glm->basis.parameter_at[d]] = sample.theta[d];
+    return WILKS_OK;
+}
+
+typedef struct by_diagonal {
+    const wk_glm *glm;
+    double *sums; /* from wk_glm_evaluate_diagonal(), but with curvatures for the diagonal and means for X'w */
+    double *flat;
+} by_diagonal;
+
+/* Dense columns are taken about their means. A cell's curvature is made such that on its own it moves a safe way, which
+ * under the log link is to its maximum. */
+static wilks_status evaluate_diagonal(const wilks_context *ctx, void *job, const double *theta, wk_evaluation *out,
+                                      wilks_error *error) {
+    const by_diagonal *self = job;
+    const wk_design *design = self->glm->basis.design;
+    WK_TRY(wk_glm_evaluate_diagonal(ctx, self->glm, theta, out, self->sums, error));
+    double *curvatures = self->sums + design->flat_count, *means = curvatures + design->flat_count;
+    for (size_t d = 0; d < design->dense_count; d++) {
+        const double total = means[d];
+        means[d] = design->intercept && d ? total / curvatures[0] : 0;
+        curvatures[d] -= total * means[d];
+    }
+    for (size_t k = design->dense_count; k < design->flat_count; k++) {
+        const double score = self->sums[k], newton = score / curvatures[k];
+        if (self->glm->law.link->id == WK_LOG_LINK && fabs(newton) > 1e-3)
+            curvatures[k] = score / log1p(fmax(newton, -0.9));
+        else if (fabs(newton) > 2)
+            curvatures[k] = fabs(score) / 2;
+    }
+    return WILKS_OK;
+}
+
+static double step_for(double score, double curvature) { return curvature > 0 ? score / curvature : 0; }
+
+/* A factor's baseline has no parameter, but moves as its other levels do: by the intercept, which they then undo. */
+static void solve_by_diagonal(void *job, double *x) {
+    const by_diagonal *self = job;
+    const wk_basis *basis = &self->glm->basis;
+    const wk_design *design = basis->design;
+    const double *curvatures = self->sums + design->flat_count, *means = curvatures + design->flat_count;
+    double *flat = self->flat, intercept = 0, factors = 0;
+    wk_basis_spread(basis, x, flat);
+    const double total = flat[0];
+    for (size_t d = 0; d < design->dense_count; d++) {
+        flat[d] = step_for(flat[d] - means[d] * total, curvatures[d]);
+        intercept -= means[d] * flat[d];
+    }
+    for (const wk_product *slot = design->slots; slot < design->slots + design->slot_count; slot++) {
+        const size_t first = slot->flat, end = first + slot->cells;
+        double rest = total;
+        for (size_t k = first; k < end; k++) rest -= flat[k], flat[k] = step_for(flat[k], curvatures[k]);
+        if (!design->intercept || slot->number_count || !slot->spare) continue;
+        const double baseline = step_for(rest, curvatures[first]);
+        for (size_t k = first; k < end; k++) flat[k] -= baseline;
+        intercept += baseline, factors++;
+    }
+    flat[0] = intercept + (1 - factors) * flat[0]; /* each factor has already moved the mean */
+    wk_basis_collect(basis, flat, x, NULL);
+}
+
+static wilks_status start_by_diagonal(const wilks_context *ctx, wk_arena *arena, const wk_glm *glm, double unit,
+                                      double *theta, size_t *steps, wilks_error *error) {
+    const wk_likelihood *lik = &glm->lik;
+    const bool pays = lik->diagonal || lik->information_cost > 4;
+    if (!pays || glm->data->frame->used < LEAST_THINNING * WK_CHUNK || !(lik->flags & WK_CONCAVE)) return WILKS_OK;
+    if (glm->basis.size < glm->basis.design->column_count || glm->basis.replacement_count) return WILKS_OK;
+    if (glm->basis.design->slot_count) WK_TRY(sample_dense(ctx, arena, glm, unit, theta, error));
+    const size_t size = glm->basis.sums.score_size;
+    by_diagonal job = {glm, wk_new(arena, double, 2 * size + glm->basis.width), wk_new(arena, double, size)};
+    if (arena->failed) return wk_out_of_memory(error);
+    return wk_approach_maximum(ctx, &(wk_approach){lik, &job, evaluate_diagonal, solve_by_diagonal, 0.1}, theta, steps,
+                               error);
+}
+
+wilks_status wk_glm_warm_start(const wilks_context *ctx, const wk_glm *glm, double deviance, double *theta,
+                               size_t *steps, wilks_error *error) {
+    const double unit = wk_likelihood_unit(&glm->lik, -deviance / 2);
+    if (glm->law.link->zero_at != -INFINITY || !isnan(glm->law.ceiling) || !isfinite(unit)) return WILKS_OK;
+    wk_arena arena = {0};
+    const wilks_status status = thinning_for(glm) >= LEAST_THINNING
+                                    ? start_by_sample(ctx, &arena, glm, unit, theta, steps, error)
+                                    : start_by_diagonal(ctx, &arena, glm, unit, theta, steps, error);
+    wk_arena_free(&arena);
+    return status;
+}
