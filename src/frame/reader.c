@@ -118,11 +118,11 @@ enum { PIECE = 8 }; /* rows copied at a time */
 static size_t cut_pieces(const wk_reader *reader, uint16_t *starts, size_t *done) {
     const uint16_t *offsets = reader->offsets;
     size_t pieces = 0, i = 0;
-    for (size_t room = 0; i < reader->count && offsets[i] + (size_t)PIECE <= reader->loaded; i++) {
-        const bool begins = !room | (i && offsets[i] != offsets[i - 1] + 1);
+    for (size_t left = 0; i < reader->count && offsets[i] + (size_t)PIECE <= reader->loaded; i++) {
+        const bool begins = !left | (i && offsets[i] != offsets[i - 1] + 1);
         starts[pieces] = (uint16_t)i;
         pieces += begins;
-        room = (begins ? PIECE : room) - 1;
+        left = (begins ? PIECE : left) - 1;
     }
     *done = i;
     return pieces;

@@ -30,7 +30,7 @@ static const struct wk_linear_kernels *kernels_of(const wk_cholesky *f) {
 static void update_panel(const wk_cholesky *f, double *rows, size_t count, size_t from, size_t first, size_t end) {
     const size_t q = f->size - f->diagonal;
     kernels_of(f)->products(first - from, -1, (wk_vectors){rows + from, count, q},
-                            (wk_vectors){f->lower + first * q + from, end - first, q}, rows + first, q);
+                            (wk_vectors){f->lower + first * q + from, end - first, q}, false, rows + first, q);
 }
 
 /* Forward substitution within columns [first, end). Going across the rows keeps the divisions independent. */
@@ -68,7 +68,7 @@ static wilks_status eliminate_batch(void *argument, size_t batch, size_t worker,
     const wk_cholesky *f = argument;
     const size_t m = f->diagonal, q = f->size - m, first = batch * BATCH, count = wk_min(BATCH, q - first);
     kernels_of(f)->products(m, -1, (wk_vectors){f->cross + first * m, count, m},
-                            (wk_vectors){f->cross, first + count, m}, f->lower + first * q, q);
+                            (wk_vectors){f->cross, first + count, m}, false, f->lower + first * q, q);
     return WILKS_OK;
 }
 
@@ -215,7 +215,7 @@ static wilks_status multiply_batch(void *argument, size_t batch, size_t worker, 
     const size_t from = first > m ? first - m : 0;
     memset(job->out + first * p, 0, count * p * sizeof(double));
     kernels_of(f)->products(q - from, 1, (wk_vectors){job->rows + first * q + from, count, q},
-                            (wk_vectors){job->rows + from, first + count, q}, job->out + first * p, p);
+                            (wk_vectors){job->rows + from, first + count, q}, false, job->out + first * p, p);
     return WILKS_OK;
 }
 

@@ -15,8 +15,9 @@ struct wk_linear_kernels {
 
     void (*add)(size_t length, double factor, const double *x, double *to);
 
-    /* Adds factor * a_i . b_j to out[i * stride + j]. */
-    void (*products)(size_t length, double factor, wk_vectors a, wk_vectors b, double *out, size_t stride);
+    /* Adds factor * a_i . b_j to out[i * stride + j]. With `lower`, only j <= i is sure to be done, and entries just
+     * above the diagonal may be touched. */
+    void (*products)(size_t length, double factor, wk_vectors a, wk_vectors b, bool lower, double *out, size_t stride);
 };
 WK_DECLARE_KERNELS(wk_linear_kernels);
 
