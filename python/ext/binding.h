@@ -68,6 +68,8 @@ int fit_from(PyObject *capsule, void *out);
 
 #define FUNCTION(name)                                                                                                 \
     { #name, name, METH_VARARGS, NULL }
+#define FAST_FUNCTION(name)                                                                                            \
+    { #name, (PyCFunction)(void (*)(void))(name), METH_FASTCALL, NULL }
 #define KEYWORD_FUNCTION(name)                                                                                         \
     { #name, (PyCFunction)(void (*)(void))(name), METH_VARARGS | METH_KEYWORDS, NULL }
 

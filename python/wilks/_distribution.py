@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from _thread import allocate_lock
 from typing import TYPE_CHECKING, Any
 
 from . import _core
@@ -17,7 +16,8 @@ if TYPE_CHECKING:
 
     Array = NDArray[np.float64]
 
-_TEXT_OPTIONS = ("at", "given", "margin", "map", "shift")
+_SCALARS = (float, int)
+_TEXTS = ("at", "given", "margin", "map", "shift")
 _NOT_POINTWISE = ("sample", "moments", "cf", "whiten", "quadratic")
 
 
@@ -29,26 +29,29 @@ class Distribution:
     """
 
     def __init__(self, text: str, **options: Value) -> None:
-        self._text, self._options = text, dict(options)
-        keywords: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-        self._how = take_how(keywords)
-        keywords |= {name: text_of(keywords[name]) for name in _TEXT_OPTIONS if name in keywords}
-        if "let" in keywords:
-            keywords["let"] = texts_of(keywords["let"])
-        self._law, self.dimension = _core.dist_new(self._how, text, **keywords)
-        self._lock = allocate_lock()  # the library's object is for one thread at a time
+        import numpy
+
+        self._text, self._options, self._numpy = text, options, numpy  # an import costs as much as a short array
+        keywords: dict[str, Any] = {}
+        for name, value in options.items():
+            if value is not None:
+                keywords[name] = texts_of(value) if name == "let" else text_of(value) if name in _TEXTS else value
+        self._law, self.dimension = _core.dist_new(take_how(keywords), text, **keywords)
 
     def evaluate(self, function: str, x: ArrayLike) -> Array:
         """Any pointwise function of dist() by name, such as "hazard", "logmgf" or "moment"."""
-        import numpy as np
-
-        points = np.asarray(x, dtype=np.float64, order="C")
-        if self.dimension > 1 and points.shape[-1:] != (self.dimension,):
-            raise ArgumentError(f"x has the shape {points.shape}; its last axis must have length {self.dimension}")
-        out = np.empty(points.shape[:-1] if self.dimension > 1 else points.shape)
-        with self._lock:
-            _core.dist_evaluate(self._how, self._law, function, out.size, points, out)
-        return out[()]
+        np = self._numpy
+        if isinstance(x, _SCALARS) and self.dimension == 1:
+            return np.float64(_core.dist_value(self._law, function, x))  # type: ignore[no-any-return]
+        points = np.asarray(x, np.float64, "C")
+        shape = points.shape
+        if self.dimension > 1:
+            if shape[-1:] != (self.dimension,):
+                raise ArgumentError(f"x has the shape {shape}; its last axis must have length {self.dimension}")
+            shape = shape[:-1]
+        out: Array = np.empty(shape)
+        _core.dist_evaluate(self._law, function, points, out)
+        return out if shape else out[()]
 
     def pdf(self, x: ArrayLike) -> Array:
         """The density, or the probability of each value."""
@@ -92,17 +95,13 @@ class Distribution:
 
     def sample(self, n: int, seed: int = 0) -> Array:
         """`n` draws. A seed gives the same ones on any number of threads."""
-        import numpy as np
-
-        out = np.empty((n, self.dimension) if self.dimension > 1 else n)
-        with self._lock:
-            _core.dist_sample(self._how, self._law, seed, n, out)
+        out: Array = self._numpy.empty((n, self.dimension) if self.dimension > 1 else n)
+        _core.dist_sample(self._law, seed, n, out)
         return out
 
     def method(self, function: str) -> str:
         """How a function is computed: "exact", "numeric" or "simulated"."""
-        with self._lock:
-            return _core.dist_method(self._law, function)
+        return _core.dist_method(self._law, function)
 
     def __repr__(self) -> str:
         return f"Distribution({', '.join([repr(self._text), *(f'{k}={v!r}' for k, v in self._options.items())])})"

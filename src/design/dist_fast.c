@@ -4,7 +4,9 @@
 
 #include <string.h>
 
-enum { TERMS = 8, OCTAVES = 32, SIDES = 4, LEAST_COUNT = 4096, SURVEYED = 65536 };
+enum { TERMS = 8, CHECKS = 3, OCTAVES = 32, SIDES = 4, LEAST_COUNT = 4096, SURVEYED = 65536, FEW_SURVEYED = 4096 };
+
+#define STEP_DOUBT 1e-12 /* bounds the error of a summed cdf */
 
 typedef struct cell {
     double middle, coefficients[TERMS]; /* of powers of (x - middle) * stretch */
@@ -12,8 +14,7 @@ typedef struct cell {
 } cell;
 
 struct wk_fast {
-    const wk_dist_function *function;
-    const wk_rv *v;
+    wk_pointwise of;
 
     /* A cell is picked by the leading bits of a distance, so that cells shrink toward the points that matter. */
     double origin, offset, ceiling;
@@ -50,7 +51,7 @@ static inline uint64_t key_of(const wk_fast *fast, bool probability, double x) {
 }
 
 static double edge_of(const wk_fast *fast, uint64_t key, int outer) {
-    const bool probability = fast->function->quantity == WK_OF_QUANTILE;
+    const bool probability = fast->of.function->quantity == WK_OF_QUANTILE;
     const uint64_t side = (key - 1) / fast->side_size + probability, halves = side / 2;
     const double distance =
         double_of(((key - 1) % fast->side_size + fast->first_key + outer) << fast->shift) - fast->offset;
@@ -68,33 +69,32 @@ static wilks_status fit_cell(void *job, size_t index, size_t worker, wilks_error
     const wk_fast *fast = job;
     const double inner = edge_of(fast, fast->keys[index], 0), outer = edge_of(fast, fast->keys[index], 1);
     cell *at = &fast->cells[index + 1];
+    double x[TERMS + CHECKS] = {[TERMS] = inner, inner / 2 + outer / 2, outer}, values[TERMS + CHECKS];
     double u[TERMS], *c = at->coefficients;
     at->middle = inner / 2 + outer / 2;
     at->stretch = 2 / (outer - inner);
     for (int i = 0; i < TERMS; i++) {
-        const double x = at->middle + cos(M_PI * (i + 0.5) / TERMS) / at->stretch;
-        u[i] = (x - at->middle) * at->stretch;
-        c[i] = wk_dist_function_apply(fast->function, fast->v, x);
+        x[i] = at->middle + cos(M_PI * (i + 0.5) / TERMS) / at->stretch;
+        u[i] = (x[i] - at->middle) * at->stretch;
     }
+    wk_pointwise_fill(&fast->of, WK_COUNT(x), x, values);
+    memcpy(c, values, sizeof at->coefficients);
     /* Divided differences, and then their expansion in powers (Bjorck and Pereyra 1970). */
     for (int k = 1; k < TERMS; k++)
         for (int i = TERMS - 1; i >= k; i--) c[i] = (c[i] - c[i - 1]) / (u[i] - u[i - k]);
     for (int k = TERMS - 2; k >= 0; k--)
         for (int i = k; i < TERMS - 1; i++) c[i] -= u[k] * c[i + 1];
-    const double checks[] = {inner, at->middle, outer};
-    bool good = fmin(inner, outer) > fast->v->support.lower && fmax(inner, outer) < fast->v->support.upper;
-    if (fast->function->quantity == WK_OF_QUANTILE) good = true;
-    for (size_t i = 0; good && i < WK_COUNT(checks); i++) {
-        const double want = wk_dist_function_apply(fast->function, fast->v, checks[i]);
-        good = fabs(polynomial(at, checks[i]) - want) <= 5e-14 * fabs(want) && (want < 0) == (c[0] < 0);
-    }
+    bool good = fmin(inner, outer) > fast->of.v->support.lower && fmax(inner, outer) < fast->of.v->support.upper;
+    if (fast->of.function->quantity == WK_OF_QUANTILE) good = true;
+    for (size_t i = TERMS; good && i < WK_COUNT(x); i++)
+        good = fabs(polynomial(at, x[i]) - values[i]) <= 5e-14 * fabs(values[i]) && (values[i] < 0) == (c[0] < 0);
     if (!good) c[0] = NAN;
     return WILKS_OK;
 }
 
 static bool prepare_cells(const wilks_context *ctx, wk_arena *arena, wk_fast *fast, size_t count, const double *x) {
-    const wk_rv *v = fast->v;
-    const bool probability = fast->function->quantity == WK_OF_QUANTILE;
+    const wk_rv *v = fast->of.v;
+    const bool probability = fast->of.function->quantity == WK_OF_QUANTILE;
     const bool from_end = v->center - v->support.lower < 4 * v->scale;
     const int bits = probability ? 4 : 6;
     fast->origin = from_end ? v->support.lower : v->center;
@@ -105,7 +105,7 @@ static bool prepare_cells(const wilks_context *ctx, wk_arena *arena, wk_fast *fa
                               : from_end  ? ldexp(v->scale, -OCTAVES / 2)
                                           : v->scale) >>
                       fast->shift;
-    fast->ceiling = fast->function->quantity == WK_OF_CDF ? 1 : INFINITY;
+    fast->ceiling = fast->of.function->quantity == WK_OF_CDF ? 1 : INFINITY;
 
     const size_t size = 1 + SIDES * fast->side_size, stride = count / SURVEYED + 1;
     fast->place = wk_new(arena, uint32_t, size);
@@ -114,47 +114,84 @@ static bool prepare_cells(const wilks_context *ctx, wk_arena *arena, wk_fast *fa
     for (size_t i = 0; i < count; i += stride) fast->place[key_of(fast, probability, x[i])]++;
     size_t used = 0;
     for (size_t key = 0; key < size; key++) {
-        const bool worthwhile = key && fast->place[key] * stride > 15;
+        const bool worthwhile = key && fast->place[key] * stride > 20;
         if (worthwhile) fast->keys[used++] = key;
         fast->place[key] = worthwhile ? (uint32_t)used : 0;
     }
     if (!(fast->cells = wk_new(arena, cell, used + 1))) return false;
     fast->cells[0].coefficients[0] = NAN;
-    return !wk_tasks_run(ctx, &(wk_tasks){used, (probability ? 5000 : 1000) * v->cost * used, NULL, fast, fit_cell},
+    return !wk_tasks_run(ctx, &(wk_tasks){used, (TERMS + CHECKS) * fast->of.nanoseconds * used, NULL, fast, fit_cell},
                          NULL);
 }
 
-static bool prepare_counts(wk_arena *arena, wk_fast *fast, size_t count) {
-    const wk_rv *v = fast->v;
-    const bool inverse = fast->function->quantity == WK_OF_QUANTILE;
-    fast->first = fmax(v->support.lower, floor(v->center - 6 * v->scale));
-    const double length = fmin(v->support.upper, ceil(v->center + 12 * v->scale + 20)) - fast->first + 1;
-    if (!(length >= 2 && length < count / 2.) || !(fast->listed = wk_new(arena, double, (size_t)length))) return false;
-    fast->length = (size_t)length;
+/* The range of some of the points that lie within `limits`. */
+static wk_interval range_of(size_t count, const double *x, wk_interval limits) {
+    wk_interval range = {INFINITY, -INFINITY};
+    for (size_t i = 0; i < count; i += count / FEW_SURVEYED + 1) {
+        if (!(x[i] >= limits.lower && x[i] <= limits.upper)) continue;
+        range.lower = x[i] < range.lower ? x[i] : range.lower;
+        range.upper = x[i] > range.upper ? x[i] : range.upper;
+    }
+    return range;
+}
+
+static bool make_list(wk_arena *arena, wk_fast *fast, double first, double last, size_t count) {
+    const double length = last - first + 1;
+    if (!(length >= 1 && length < fmin(8. * count, 1e7) && last < 0x1p52)) return false;
+    fast->first = first, fast->length = (size_t)length;
+    return (fast->listed = wk_new(arena, double, fast->length)) != NULL;
+}
+
+/* Each count that is seen is computed once. So are those between, if they are few beside the points. */
+static bool prepare_counts(wk_arena *arena, wk_fast *fast, size_t count, const double *x) {
+    const wk_rv *v = fast->of.v;
+    const double reach = 40 * v->scale + 20;
+    const wk_interval range = range_of(count, x, (wk_interval){fmax(v->center - reach, 0), v->center + reach});
+    if (!make_list(arena, fast, floor(range.lower), range.upper, count)) return false;
+    const bool all = count > FEW_SURVEYED && fast->length < count / 8;
+    if (!all && fast->length > SURVEYED) return false;
+    for (size_t i = 0; !all && i < count; i++)
+        if (x[i] >= fast->first && x[i] - fast->first < fast->length) fast->listed[(size_t)(x[i] - fast->first)] = 1;
     for (size_t k = 0; k < fast->length; k++)
-        fast->listed[k] = inverse ? wk_rv_cdf(v, fast->first + k, WK_LOWER)
-                                  : wk_dist_function_apply(fast->function, v, fast->first + k);
+        fast->listed[k] = all || fast->listed[k] ? wk_dist_function_apply(fast->of.function, v, fast->first + k) : NAN;
     return true;
 }
 
-const wk_fast *wk_fast_prepare(const wilks_context *ctx, wk_arena *arena, const wk_dist_function *function,
-                               const wk_rv *v, size_t count, const double *x) {
-    if (count < (wk_rv_discrete(v) ? 16 : LEAST_COUNT) || !wk_rv_as_member(v) || function->quantity > WK_OF_QUANTILE ||
+/* The cdf by adding up the probabilities, with a fresh start now and then. */
+static bool prepare_steps(wk_arena *arena, wk_fast *fast, size_t count, const double *p) {
+    const wk_rv *v = fast->of.v;
+    const wk_interval range = range_of(count, p, (wk_interval){STEP_DOUBT, 1 - STEP_DOUBT});
+    const unsigned tail = fast->of.function->tail;
+    const double one = wk_rv_quantile(v, range.lower, tail), other = wk_rv_quantile(v, range.upper, tail);
+    if (isnan(one + other) || !make_list(arena, fast, fmin(one, other) - 1, fmax(one, other), count)) return false;
+    for (size_t k = 0; k < fast->length; k++)
+        fast->listed[k] = k % 256 ? fast->listed[k - 1] + exp(v->log_density(v, fast->first + k))
+                                  : wk_rv_cdf(v, fast->first + k, WK_LOWER);
+    return true;
+}
+
+const wk_fast *wk_fast_prepare(const wilks_context *ctx, wk_arena *arena, const wk_pointwise *of, size_t count,
+                               const double *x) {
+    const wk_dist_function *function = of->function;
+    const wk_rv *v = of->v;
+    if (of->nanoseconds < WK_FAST_NANOSECONDS || count < (wk_rv_discrete(v) ? 16 : LEAST_COUNT) ||
+        !wk_rv_as_member(v) || function->quantity > WK_OF_QUANTILE ||
         (function->quantity == WK_OF_QUANTILE && function->tail & WK_LOG))
         return NULL;
     wk_fast *fast = wk_new(arena, wk_fast, 1);
     if (!fast) return NULL;
-    *fast = (wk_fast){.function = function, .v = v};
-    return (wk_rv_discrete(v) ? prepare_counts(arena, fast, count) : prepare_cells(ctx, arena, fast, count, x)) ? fast
-                                                                                                                : NULL;
+    *fast = (wk_fast){.of = *of};
+    const bool made = !wk_rv_discrete(v)                     ? prepare_cells(ctx, arena, fast, count, x)
+                      : function->quantity == WK_OF_QUANTILE ? prepare_steps(arena, fast, count, x)
+                                                             : prepare_counts(arena, fast, count, x);
+    return made ? fast : NULL;
 }
 
 /* A probability within rounding of a step of the cdf is left to the careful way. */
 static double listed_quantile(const wk_fast *fast, double p) {
     const double *below = fast->listed;
     for (size_t left = fast->length - 1; left > 1; left -= left / 2) below += below[left / 2] < p ? left / 2 : 0;
-    if (p > 0 && p < below[0] - 1e-13 && fast->first == fast->v->support.lower) return fast->first;
-    return p > below[0] + 1e-13 && p < below[1] - 1e-13 ? fast->first + (below - fast->listed) + 1 : NAN;
+    return p > below[0] + STEP_DOUBT && p < below[1] - STEP_DOUBT ? fast->first + (below - fast->listed) + 1 : NAN;
 }
 
 static double listed_value(const wk_fast *fast, double x) {
@@ -169,7 +206,7 @@ static inline double cell_value(const wk_fast *fast, bool probability, double x)
 
 bool wk_fast_run(const wk_fast *shared, size_t count, const double *x, double *out) {
     const wk_fast fast = *shared; /* a copy, which `out` cannot alias */
-    const bool inverse = fast.function->quantity == WK_OF_QUANTILE, upper = fast.function->tail & WK_UPPER;
+    const bool inverse = fast.of.function->quantity == WK_OF_QUANTILE, upper = fast.of.function->tail & WK_UPPER;
     bool missed = false;
     if (fast.listed)
         for (size_t i = 0; i < count; i++)

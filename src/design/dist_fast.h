@@ -3,13 +3,15 @@
 #ifndef WK_DESIGN_DIST_FAST_H
 #define WK_DESIGN_DIST_FAST_H
 
-#include "design/dist_object.h"
+#include "design/dist_pointwise.h"
 
 typedef struct wk_fast wk_fast;
 
+enum { WK_FAST_NANOSECONDS = 5 }; /* a point, roughly */
+
 /* NULL when a table would not help, or could not be made. */
-const wk_fast *wk_fast_prepare(const wilks_context *ctx, wk_arena *arena, const wk_dist_function *function,
-                               const wk_rv *v, size_t count, const double *x);
+const wk_fast *wk_fast_prepare(const wilks_context *ctx, wk_arena *arena, const wk_pointwise *of, size_t count,
+                               const double *x);
 
 /* Writes NaN for each point that is not covered, and returns true if there was none. */
 bool wk_fast_run(const wk_fast *fast, size_t count, const double *x, double *out);

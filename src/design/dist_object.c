@@ -1,8 +1,5 @@
 #include "design/dist_object.h"
 
-#include "base/parallel.h"
-#include "base/text.h"
-#include "design/dist_fast.h"
 #include "design/joint/joint.h"
 
 #include <complex.h>
@@ -34,7 +31,7 @@ static const wk_dist_function functions[] = {
 
 wilks_status wk_dist_function_find(const char *name, const wk_dist_function **out, wilks_error *error) {
     for (size_t i = 0; i < WK_COUNT(functions); i++)
-        if (!strcmp((*out = &functions[i])->name, name)) return WILKS_OK;
+        if ((*out = &functions[i])->name[0] == name[0] && !strcmp(functions[i].name, name)) return WILKS_OK;
     wk_error_set(error, "there is no function \"%s\"; choose from ", name);
     for (size_t i = 0; i < WK_COUNT(functions); i++) wk_error_append(error, "%s, ", functions[i].name);
     wk_error_append(error, "cf, moments, probability and sample");
@@ -95,6 +92,7 @@ static wilks_status assemble(wilks_dist *dist, const char *text, const wilks_dis
     if (!multivariate) WK_TRY(wk_workshop_variable(shop, text, o->let, &dist->variable, error));
     WK_TRY(wk_workshop_check_values(shop, error));
     const wk_member *member = dist->variable && !o->let.count ? wk_rv_as_member(dist->variable) : NULL;
+    if (member && !(o->sum || o->average || o->order)) return WILKS_OK;
     dist->title = member ? wk_member_text(&shop->arena, member) : wk_arena_text(&shop->arena, text, strlen(text));
     for (size_t i = 0; i < o->let.count && dist->title; i++)
         dist->title = wk_arena_format(&shop->arena, "%s, %s%s", dist->title, i ? "" : "with ", o->let.items[i]);
@@ -127,16 +125,28 @@ void wilks_dist_free(wilks_dist *dist) {
 
 size_t wilks_dist_dimension(const wilks_dist *dist) { return dist->joint ? dist->joint->size : 1; }
 
-wk_way wk_dist_way(const wilks_dist *dist, const char *function) {
+static wk_way way_of(const wilks_dist *dist, bool transform, bool integral) {
     const wk_rv *v = dist->variable;
-    if (!strcmp(function, "sample") || (v && dist->draws)) return WK_WAY_SIMULATED;
-    if (!v) return wk_joint_way(dist->joint, function);
-    const bool transform = strstr(function, "mgf") || !strncmp(function, "cf", 2);
-    if ((transform && v->closed_transforms) || (!strcmp(function, "moments") && v->closed_moments)) return WK_WAY_EXACT;
-    const bool integral = transform || strstr(function, "moment");
+    if (dist->draws) return WK_WAY_SIMULATED;
+    if (transform && v->closed_transforms) return WK_WAY_EXACT;
     if (v->kind == WK_RV_UNKNOWN || (integral && (v->cost > WK_COSTLY || (v->kind == WK_RV_MIXED && !v->expect))))
         return WK_WAY_SIMULATED;
     return integral && v->kind != WK_RV_POINTS ? WK_WAY_NUMERIC : v->way;
+}
+
+wk_way wk_dist_function_way(const wilks_dist *dist, const wk_dist_function *function) {
+    const bool integral = function->quantity >= WK_OF_MGF;
+    return way_of(dist, integral && function->quantity < WK_OF_MOMENT, integral);
+}
+
+wk_way wk_dist_way(const wilks_dist *dist, const char *name) {
+    if (!strcmp(name, "sample")) return WK_WAY_SIMULATED;
+    if (!dist->variable) return wk_joint_way(dist->joint, name);
+    if (!strcmp(name, "moments"))
+        return dist->variable->closed_moments && !dist->draws ? WK_WAY_EXACT : way_of(dist, false, true);
+    const wk_dist_function *function;
+    const bool found = !wk_dist_function_find(strcmp(name, "cf") ? name : "cf_real", &function, NULL);
+    return found ? wk_dist_function_way(dist, function) : way_of(dist, false, false);
 }
 
 const char *wk_way_name(wk_way way) {
@@ -154,81 +164,6 @@ wilks_status wk_dist_variable(const wilks_context *ctx, wilks_dist *dist, wk_way
             wk_rv_simulate(ctx, &dist->shop.arena, dist->variable, dist->draws, dist->seed, &dist->simulated, error));
     *out = way == WK_WAY_SIMULATED ? dist->simulated.whole : dist->variable;
     return *out ? WILKS_OK : wk_out_of_memory(error);
-}
-
-typedef struct evaluation {
-    const wk_dist_function *function;
-    const wk_rv *v;
-    const wk_fast *fast;
-    size_t count, block;
-    const double *x;
-    double *out;
-} evaluation;
-
-/* Where probabilities are only good to within `resolution`, a small one has no digits. */
-static bool unresolved(const evaluation *e, double x, double value) {
-    const wk_rv *v = e->v;
-    const unsigned tail = e->function->tail;
-    const bool at_end = e->function->quantity == WK_OF_QUANTILE && (x == 0 || x == 1) && v->kind == WK_RV_CONTINUOUS;
-    if (v->resolution == 0 || at_end) return false;
-    const bool inside =
-        wk_rv_discrete(v) ? isfinite(value) && value != 0 : x > v->support.lower && x < v->support.upper;
-    const double least = 1e4 * v->resolution, plain = wk_tail_convert(value, tail & WK_LOG, 0);
-    switch (e->function->quantity) {
-    case WK_OF_DENSITY: return inside && plain * (wk_rv_discrete(v) ? 1 : v->scale) < least;
-    case WK_OF_CDF: return inside && (plain < least || (tail & WK_LOG && -value < least));
-    case WK_OF_HAZARD: return wk_rv_cdf(v, x, WK_UPPER) < least;
-    case WK_OF_QUANTILE: return fmin(wk_tail_convert(x, tail, WK_LOWER), wk_tail_convert(x, tail, WK_UPPER)) < least;
-    default: return false;
-    }
-}
-
-/* Says why there is no value. A moment or a hazard that does not exist is no failure. */
-static wilks_status explain(const evaluation *e, double x, wilks_error *error) {
-    const wk_dist_function *f = e->function;
-    const wk_numeral at = wk_numeral_of(x, 0);
-    if (isnan(x) || f->quantity >= WK_OF_MOMENT || (f->quantity == WK_OF_HAZARD && x >= e->v->support.upper))
-        return WILKS_OK;
-    if (f->quantity == WK_OF_QUANTILE && (f->tail & WK_LOG ? x > 0 : x < 0 || x > 1))
-        return wk_fail(error, WILKS_ERR_DATA, "%s of %s: %s", f->name, at.text,
-                       f->tail & WK_LOG ? "the logarithm of a probability is at most 0"
-                                        : "a probability must be from 0 to 1");
-    if (e->v->kind == WK_RV_MIXED && (f->quantity == WK_OF_DENSITY || f->quantity == WK_OF_HAZARD))
-        return wk_fail(error, WILKS_ERR_DOMAIN, "this law puts mass on single points, so it has no density; use cdf");
-    return wk_fail(error, WILKS_ERR_DOMAIN, "%s at %s cannot be computed accurately%s", f->name, at.text,
-                   e->v->way == WK_WAY_NUMERIC ? "; --draws 1000000 would simulate it" : "");
-}
-
-static wilks_status evaluate_block(void *job, size_t index, size_t worker, wilks_error *error) {
-    (void)worker;
-    const evaluation *e = job;
-    const size_t first = index * e->block, count = e->count - first < e->block ? e->count - first : e->block;
-    const double *x = e->x + first;
-    double *out = e->out + first;
-    if (e->fast && wk_fast_run(e->fast, count, x, out)) return WILKS_OK;
-    for (size_t i = 0; i < count; i++) {
-        if (e->fast && !isnan(out[i])) continue;
-        out[i] = wk_dist_function_apply(e->function, e->v, x[i]);
-        if (unresolved(e, x[i], out[i])) out[i] = NAN;
-        if (isnan(out[i])) WK_TRY(explain(e, x[i], error));
-    }
-    return WILKS_OK;
-}
-
-wilks_status wilks_dist_evaluate(const wilks_context *ctx, wilks_dist *dist, const char *function, size_t count,
-                                 const double *x, double *out, wilks_error *error) {
-    evaluation e = {.count = count, .x = x, .out = out};
-    WK_TRY(wk_dist_function_find(function, &e.function, error));
-    if (dist->joint) return wk_joint_evaluate(ctx, dist, e.function, count, x, out, error);
-    WK_TRY(wk_dist_variable(ctx, dist, wk_dist_way(dist, function), &e.v, error));
-    wk_arena arena = {0};
-    e.fast = wk_fast_prepare(ctx, &arena, e.function, e.v, count, x);
-    const double cost = e.fast ? 5 : 100 * e.v->cost * (e.function->quantity < WK_OF_QUANTILE ? 1 : 10);
-    e.block = (size_t)fmin(ceil(1e5 / cost), 16384);
-    const wk_tasks tasks = {(count + e.block - 1) / e.block, e.v->serial ? 1 : cost * count, NULL, &e, evaluate_block};
-    const wilks_status status = wk_tasks_run(ctx, &tasks, error);
-    wk_arena_free(&arena);
-    return status;
 }
 
 wilks_status wilks_dist_sample(const wilks_context *ctx, wilks_dist *dist, uint64_t seed, size_t count, double *out,

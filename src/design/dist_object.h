@@ -34,8 +34,8 @@ typedef struct wk_joint wk_joint;
 
 struct wilks_dist {
     wk_workshop shop;
-    wilks_context serial; /* for the workshop, which may outlive the context that it was made with */
-    const char *title;
+    wilks_context serial;  /* for the workshop, which may outlive the context that it was made with */
+    const char *title;     /* NULL for a plain member, whose numbers are spelled only if a report needs them */
     const wk_rv *variable; /* NULL: it is multivariate */
     const wk_joint *joint;
     size_t draws;
@@ -43,7 +43,8 @@ struct wilks_dist {
     wk_simulated simulated; /* made when first needed */
 };
 
-wk_way wk_dist_way(const wilks_dist *dist, const char *function);
+wk_way wk_dist_function_way(const wilks_dist *dist, const wk_dist_function *function); /* of one variable */
+wk_way wk_dist_way(const wilks_dist *dist, const char *name); /* also of "moments", "sample" and the like */
 const char *wk_way_name(wk_way way);
 
 /* The variable to compute with: its own, or when `way` is simulated, the law of its draws. */

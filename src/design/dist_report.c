@@ -213,8 +213,12 @@ static wilks_status fill(const wilks_context *ctx, wilks_dist *dist, const char 
     if ((moments || probability) && points.count)
         return wk_fail(error, WILKS_ERR_ARGUMENT, "%s takes no values%s", function,
                        moments ? "; for given orders use moment or central_moment" : "");
-    wk_report_title(report, "%s", dist->title);
-    wk_report_text(report, "distribution", NULL, dist->title);
+    const wk_member *member = dist->variable ? wk_rv_as_member(dist->variable) : NULL;
+    const char *law = member ? wk_member_text(wk_report_arena(report), member) : NULL;
+    const char *title = dist->title ? dist->title : law;
+    if (!title) return wk_out_of_memory(error);
+    wk_report_title(report, "%s", title);
+    wk_report_text(report, "distribution", NULL, title);
     wk_report_text(report, "function", NULL, function);
     if (sample)
         WK_TRY(add_sample(ctx, dist, points, report, error));
@@ -225,9 +229,7 @@ static wilks_status fill(const wilks_context *ctx, wilks_dist *dist, const char 
     else
         WK_TRY(add_values(ctx, dist, function, points, report, error));
 
-    const wk_member *member = dist->variable ? wk_rv_as_member(dist->variable) : NULL;
-    const char *law = member ? wk_member_text(wk_report_arena(report), member) : NULL;
-    if (law && strcmp(law, dist->title) != 0) wk_report_text(report, "law", "Its law", law);
+    if (law && strcmp(law, title) != 0) wk_report_text(report, "law", "Its law", law);
     wk_report_text(report, "method", "Method", wk_way_name(way));
     if (way == WK_WAY_SIMULATED) {
         if (!sample)

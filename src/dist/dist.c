@@ -15,9 +15,9 @@ const wk_dist *wk_dist_at(size_t index) { return index < WK_COUNT(rows) ? rows[i
 
 const wk_dist *wk_dist_find(const char *name) {
     for (size_t i = 0; i < WK_COUNT(rows); i++) {
-        if (!strcmp(rows[i]->name, name)) return rows[i];
+        if (rows[i]->name[0] == name[0] && !strcmp(rows[i]->name, name)) return rows[i];
         for (const char *const *alias = rows[i]->aliases; *alias; alias++)
-            if (!strcmp(*alias, name)) return rows[i];
+            if (**alias == name[0] && !strcmp(*alias, name)) return rows[i];
     }
     return NULL;
 }
@@ -43,6 +43,10 @@ wilks_status wk_dist_choose(const char *name, wilks_texts named, const wk_dist *
     const wk_dist *usual = wk_dist_find(name);
     *out = NULL;
     if (!usual) return unknown_name(name, error);
+    if (!named.count) {
+        *out = usual;
+        return WILKS_OK;
+    }
     wk_error_set(error, "%s does not take", name);
     for (size_t k = 0; k < named.count; k++)
         wk_error_append(error, "%s \"%s\"", k == 0 ? "" : k == 1 ? " with" : " and", named.items[k]);
@@ -128,6 +132,17 @@ double wk_dist_quantile(const wk_dist *dist, double p, const double *a, unsigned
     return wk_invert_cdf(&(wk_inversion){member_cdf, &(member){dist, a}, support.lower, support.upper,
                                          m.mean + sd * (z + skew), step, dist->discrete},
                          p, tail);
+}
+
+bool wk_standard_has_vectors(const wk_standard *form, wk_standard_function function) {
+    if (!isnormal(form->scale) || !isnormal(form->rate) || !isnormal(form->scale / form->rate)) return false;
+    if (form->kind < WK_STANDARD_ITERATIVE) return true;
+    if (form->kind == WK_STANDARD_WALD) return form->a > 1e-100 && form->a < 1e100;
+    const bool gamma = isinf(form->b), central = form->ncp == 0;
+    const double mixing = wk_standard_mixing(form), least = fmin(form->a, form->b);
+    if (least < 1e-3 || fmax(form->a, gamma ? 0 : form->b) > 1e12) return false;
+    if (central && function == WK_STANDARD_DENSITY) return true;
+    return (central || (mixing > 1e-100 && mixing <= 100)) && (gamma || least <= 1e4);
 }
 
 wk_dist_summary wk_dist_summarize(double *values, size_t count) {

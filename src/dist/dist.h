@@ -7,6 +7,7 @@
 #define WK_DIST_DIST_H
 
 #include "base/error.h"
+#include "dist/standard.h"
 #include "numeric/random.h"
 #include "numeric/special.h"
 
@@ -61,6 +62,7 @@ typedef struct wk_dist {
     double (*quantile)(double p, const double *a, unsigned tail); /* NULL: the cdf is inverted */
     const char *(*conflict)(const double *a);                     /* NULL, or what is wrong between the arguments */
 
+    wk_standard (*form)(const double *a); /* NULL for counts */
     double (*draw)(wk_random *random, const double *a);
     wk_moments (*moments)(const double *a);
     void (*start)(const wk_dist_summary *sample, double *a); /* reach it through wk_dist_start() */

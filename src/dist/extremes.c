@@ -34,6 +34,7 @@ static double exponential_cdf(double x, const double *a, unsigned tail) {
 static double exponential_quantile(double p, const double *a, unsigned tail) {
     return hazard_from_tail(p, tail, WK_UPPER) / a[0];
 }
+static wk_standard exponential_form(const double *a) { return (wk_standard){WK_STANDARD_GPD, 0, 1, a[0], 0, 0, 0}; }
 static double exponential_draw(wk_random *random, const double *a) { return wk_random_exponential(random) / a[0]; }
 static wk_moments exponential_moments(const double *a) { return (wk_moments){1 / a[0], square(1 / a[0]), 2, 6}; }
 static double exponential_log_mgf(double t, const double *a) { return t < a[0] ? -log1p(-t / a[0]) : INFINITY; }
@@ -61,6 +62,7 @@ static double shifted_cdf(double x, const double *a, unsigned tail) { return exp
 static double shifted_quantile(double p, const double *a, unsigned tail) {
     return a[1] + exponential_quantile(p, a, tail);
 }
+static wk_standard shifted_form(const double *a) { return (wk_standard){WK_STANDARD_GPD, a[1], 1, a[0], 0, 0, 0}; }
 static double shifted_draw(wk_random *random, const double *a) { return a[1] + exponential_draw(random, a); }
 static wk_moments shifted_moments(const double *a) { return wk_moments_moved(exponential_moments(a), a[1], 1); }
 static double shifted_log_mgf(double t, const double *a) { return a[1] * t + exponential_log_mgf(t, a); }
@@ -94,6 +96,7 @@ static double weibull_cdf(double x, const double *a, unsigned tail) {
 static double weibull_quantile(double p, const double *a, unsigned tail) {
     return a[1] * pow(hazard_from_tail(p, tail, WK_UPPER), 1 / a[0]);
 }
+static wk_standard weibull_form(const double *a) { return form_of(WK_STANDARD_WEIBULL, 0, a[1], a[0], 0); }
 static double weibull_draw(wk_random *random, const double *a) {
     return a[1] * pow(wk_random_exponential(random), 1 / a[0]);
 }
@@ -123,6 +126,7 @@ static double weibull3_cdf(double x, const double *a, unsigned tail) { return we
 static double weibull3_quantile(double p, const double *a, unsigned tail) {
     return a[2] + weibull_quantile(p, a, tail);
 }
+static wk_standard weibull3_form(const double *a) { return form_of(WK_STANDARD_WEIBULL, a[2], a[1], a[0], 0); }
 static double weibull3_draw(wk_random *random, const double *a) { return a[2] + weibull_draw(random, a); }
 static wk_moments weibull3_moments(const double *a) { return wk_moments_moved(weibull_moments(a), a[2], 1); }
 static void weibull3_start(const wk_dist_summary *s, double *a) {
@@ -153,6 +157,7 @@ static double rayleigh_cdf(double x, const double *a, unsigned tail) { return we
 static double rayleigh_quantile(double p, const double *a, unsigned tail) {
     return a[0] * sqrt(2 * hazard_from_tail(p, tail, WK_UPPER));
 }
+static wk_standard rayleigh_form(const double *a) { return weibull_form(AS_WEIBULL(a)); }
 static double rayleigh_draw(wk_random *random, const double *a) {
     return a[0] * sqrt(2 * wk_random_exponential(random));
 }
@@ -195,6 +200,7 @@ static double gev_cdf(double x, const double *a, unsigned tail) {
 static double gev_quantile(double p, const double *a, unsigned tail) {
     return a[0] + a[1] * expanded(-log(hazard_from_tail(p, tail, WK_LOWER)), a[2]);
 }
+static wk_standard gev_form(const double *a) { return form_of(WK_STANDARD_GEV, a[0], a[1], a[2], 0); }
 static double gev_draw(wk_random *random, const double *a) {
     return a[0] + a[1] * expanded(-log(wk_random_exponential(random)), a[2]);
 }
@@ -230,6 +236,7 @@ const wk_dist wk_gev_row = {
 static double gumbel_log_density(double x, const double *a) { return gev_log_density(x, AS_GEV(a)); }
 static double gumbel_cdf(double x, const double *a, unsigned tail) { return gev_cdf(x, AS_GEV(a), tail); }
 static double gumbel_quantile(double p, const double *a, unsigned tail) { return gev_quantile(p, AS_GEV(a), tail); }
+static wk_standard gumbel_form(const double *a) { return gev_form(AS_GEV(a)); }
 static double gumbel_draw(wk_random *random, const double *a) { return gev_draw(random, AS_GEV(a)); }
 static wk_moments gumbel_moments(const double *a) { return gev_moments(AS_GEV(a)); }
 static double gumbel_log_mgf(double t, const double *a) {
@@ -270,6 +277,7 @@ static double gpd_cdf(double x, const double *a, unsigned tail) {
 static double gpd_quantile(double p, const double *a, unsigned tail) {
     return a[0] * expanded(hazard_from_tail(p, tail, WK_UPPER), a[1]);
 }
+static wk_standard gpd_form(const double *a) { return form_of(WK_STANDARD_GPD, 0, a[0], a[1], 0); }
 static double gpd_draw(wk_random *random, const double *a) {
     return a[0] * expanded(wk_random_exponential(random), a[1]);
 }
@@ -304,6 +312,7 @@ static wk_interval located_support(const double *a) { return (wk_interval){a[2],
 static double located_log_density(double x, const double *a) { return gpd_log_density(x - a[2], a); }
 static double located_cdf(double x, const double *a, unsigned tail) { return gpd_cdf(x - a[2], a, tail); }
 static double located_quantile(double p, const double *a, unsigned tail) { return a[2] + gpd_quantile(p, a, tail); }
+static wk_standard located_form(const double *a) { return form_of(WK_STANDARD_GPD, a[2], a[0], a[1], 0); }
 static double located_draw(wk_random *random, const double *a) { return a[2] + gpd_draw(random, a); }
 static wk_moments located_moments(const double *a) { return wk_moments_moved(gpd_moments(a), a[2], 1); }
 static void located_start(const wk_dist_summary *s, double *a) {
@@ -325,6 +334,7 @@ const wk_dist wk_gpd_location_row = {
 static double pareto_log_density(double x, const double *a) { return located_log_density(x, AS_GPD(a)); }
 static double pareto_cdf(double x, const double *a, unsigned tail) { return located_cdf(x, AS_GPD(a), tail); }
 static double pareto_quantile(double p, const double *a, unsigned tail) { return located_quantile(p, AS_GPD(a), tail); }
+static wk_standard pareto_form(const double *a) { return located_form(AS_GPD(a)); }
 static double pareto_draw(wk_random *random, const double *a) { return located_draw(random, AS_GPD(a)); }
 static wk_moments pareto_moments(const double *a) { return located_moments(AS_GPD(a)); }
 static void pareto_start(const wk_dist_summary *s, double *a) {

@@ -8,6 +8,9 @@ static double gamma_cdf(double x, const double *a, unsigned tail) { return wk_ga
 static double gamma_quantile(double p, const double *a, unsigned tail) {
     return wk_gamma_quantile(p, a[0], tail) / a[1];
 }
+static wk_standard gamma_form(const double *a) {
+    return (wk_standard){WK_STANDARD_GAMMA, 0, 1, a[1], a[0], INFINITY, 0};
+}
 static double gamma_draw(wk_random *random, const double *a) { return wk_random_gamma(random, a[0]) / a[1]; }
 static wk_moments gamma_moments(const double *a) {
     return (wk_moments){a[0] / a[1], a[0] / a[1] / a[1], 2 / sqrt(a[0]), 6 / a[0]};
@@ -49,6 +52,7 @@ static double scaled_cdf(double x, const double *a, unsigned tail) { return wk_g
 static double scaled_quantile(double p, const double *a, unsigned tail) {
     return wk_gamma_quantile(p, a[0], tail) * a[1];
 }
+static wk_standard scaled_form(const double *a) { return form_of(WK_STANDARD_GAMMA, 0, a[1], a[0], INFINITY); }
 static double scaled_draw(wk_random *random, const double *a) { return wk_random_gamma(random, a[0]) * a[1]; }
 static wk_moments scaled_moments(const double *a) { return gamma_moments(WITH_RATE(a)); }
 static double scaled_log_mgf(double t, const double *a) { return gamma_log_mgf(t, WITH_RATE(a)); }
@@ -74,6 +78,7 @@ const wk_dist wk_gamma_scale_row = {
 static double chisq_log_density(double x, const double *a) { return gamma_log_density(x, AS_GAMMA(a)); }
 static double chisq_cdf(double x, const double *a, unsigned tail) { return wk_chisq_cdf(x, a[0], tail); }
 static double chisq_quantile(double p, const double *a, unsigned tail) { return wk_chisq_quantile(p, a[0], tail); }
+static wk_standard chisq_form(const double *a) { return gamma_form(AS_GAMMA(a)); }
 static double chisq_draw(wk_random *random, const double *a) { return gamma_draw(random, AS_GAMMA(a)); }
 static wk_moments chisq_moments(const double *a) { return gamma_moments(AS_GAMMA(a)); }
 static double chisq_log_mgf(double t, const double *a) { return gamma_log_mgf(t, AS_GAMMA(a)); }
@@ -103,6 +108,7 @@ static double maxwell_cdf(double x, const double *a, unsigned tail) {
 static double maxwell_quantile(double p, const double *a, unsigned tail) {
     return a[0] * sqrt(wk_chisq_quantile(p, 3, tail));
 }
+static wk_standard maxwell_form(const double *a) { return form_of(WK_STANDARD_MAXWELL, 0, a[0], 1.5, INFINITY); }
 static double maxwell_draw(wk_random *random, const double *a) { return a[0] * sqrt(2 * wk_random_gamma(random, 1.5)); }
 static wk_moments maxwell_moments(const double *a) {
     const double mean = sqrt(8 / M_PI);
@@ -127,6 +133,7 @@ const wk_dist wk_maxwell_row = {
 static double beta_log_density(double x, const double *a) { return wk_beta_log_density(x, a[0], a[1]); }
 static double beta_cdf(double x, const double *a, unsigned tail) { return wk_beta_cdf(x, a[0], a[1], tail); }
 static double beta_quantile(double p, const double *a, unsigned tail) { return wk_beta_quantile(p, a[0], a[1], tail); }
+static wk_standard beta_form(const double *a) { return form_of(WK_STANDARD_BETA, 0, 1, a[0], a[1]); }
 static double beta_draw(wk_random *random, const double *a) { return wk_random_beta(random, a[0], a[1]); }
 static wk_moments beta_moments(const double *a) {
     const double sum = a[0] + a[1], p = a[0] / sum, q = a[1] / sum, tilt = (a[1] - a[0]) / sum;
@@ -160,6 +167,7 @@ static double lognormal_cdf(double x, const double *a, unsigned tail) { return w
 static double lognormal_quantile(double p, const double *a, unsigned tail) {
     return exp(wk_normal_row.quantile(p, a, tail));
 }
+static wk_standard lognormal_form(const double *a) { return form_of(WK_STANDARD_LOGNORMAL, 0, 1, a[0], a[1]); }
 static double lognormal_draw(wk_random *random, const double *a) { return exp(wk_normal_row.draw(random, a)); }
 static wk_moments lognormal_moments(const double *a) {
     const double mean = exp(a[0] + square(a[1]) / 2), u = expm1(square(a[1]));
@@ -220,6 +228,7 @@ static double wald_cdf(double x, const double *a, unsigned tail) {
 }
 
 /* Michael, Schucany and Haas (1976). */
+static wk_standard wald_form(const double *a) { return form_of(WK_STANDARD_WALD, 0, a[0], a[1] / a[0], 0); }
 static double wald_draw(wk_random *random, const double *a) {
     const double y = square(wk_random_normal(random)) * a[0] / (2 * a[1]), ratio = 1 + y + sqrt(y * (2 + y));
     return wk_random_uniform(random) * (1 + ratio) <= ratio ? a[0] / ratio : a[0] * ratio;
@@ -253,5 +262,6 @@ const wk_dist wk_inverse_gaussian_row = {
              .variance = "mean^3/shape"},
     .support = positive_support,
     BASICS(wald),
+    .form = wald_form,
     TRANSFORMS(wald),
 };

@@ -21,7 +21,7 @@
 #define BASICS(law)                                                                                                    \
     .log_density = law##_log_density, .cdf = law##_cdf, .draw = law##_draw, .moments = law##_moments,                  \
     .start = law##_start
-#define CONTINUOUS(law) BASICS(law), .quantile = law##_quantile
+#define CONTINUOUS(law) BASICS(law), .quantile = law##_quantile, .form = law##_form
 #define TRANSFORMS(law) .log_mgf = law##_log_mgf, .characteristic = law##_characteristic
 
 #define EULER 0.57721566490153286061
@@ -29,6 +29,10 @@
 #define ROW(id) extern const wk_dist wk_##id##_row;
 #include "dist/rows.def"
 #undef ROW
+
+static inline wk_standard form_of(wk_standard_kind kind, double location, double scale, double a, double b) {
+    return (wk_standard){kind, location, scale, 1, a, b, 0};
+}
 
 static inline wk_interval positive_support(const double *a) {
     (void)a;

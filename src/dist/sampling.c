@@ -83,6 +83,9 @@ static double ncchisq_log_density(double x, const double *a) {
 static double ncchisq_cdf(double x, const double *a, unsigned tail) {
     return mixture_cdf(over_poisson, chisq_mixture(x, a, false), x > a[0] + a[1], tail);
 }
+static wk_standard ncchisq_form(const double *a) {
+    return (wk_standard){WK_STANDARD_GAMMA, 0, 2, 1, a[0] / 2, INFINITY, a[1]};
+}
 static double ncchisq_draw(wk_random *random, const double *a) {
     return 2 * wk_random_gamma(random, a[0] / 2 + wk_random_poisson(random, a[1] / 2));
 }
@@ -111,6 +114,7 @@ const wk_dist wk_noncentral_chisq_row = {
     .text = {"0", .mean = "df + ncp", .variance = "2*(df + 2*ncp)"},
     .support = positive_support,
     BASICS(ncchisq),
+    .form = ncchisq_form,
     TRANSFORMS(ncchisq),
 };
 
@@ -130,6 +134,9 @@ static double ncf_log_density(double x, const double *a) {
 }
 static double ncf_cdf(double x, const double *a, unsigned tail) {
     return mixture_cdf(over_poisson, f_mixture(x, a, false), x > 1 + a[2] / a[0], tail);
+}
+static wk_standard ncf_form(const double *a) {
+    return (wk_standard){WK_STANDARD_ODDS, 0, a[1] / a[0], 1, a[0] / 2, a[1] / 2, a[2]};
 }
 static double ncf_draw(wk_random *random, const double *a) {
     const double numerator = wk_random_gamma(random, a[0] / 2 + (a[2] > 0 ? wk_random_poisson(random, a[2] / 2) : 0));
@@ -172,12 +179,14 @@ const wk_dist wk_noncentral_f_row = {
     .text = {.lower = "0"},
     .support = positive_support,
     BASICS(ncf),
+    .form = ncf_form,
 };
 
 #define CENTRAL(a) ((const double[]){(a)[0], (a)[1], 0})
 static double f_log_density(double x, const double *a) { return ncf_log_density(x, CENTRAL(a)); }
 static double f_cdf(double x, const double *a, unsigned tail) { return wk_f_cdf(x, a[0], a[1], tail); }
 static double f_quantile(double p, const double *a, unsigned tail) { return wk_f_quantile(p, a[0], a[1], tail); }
+static wk_standard f_form(const double *a) { return ncf_form(CENTRAL(a)); }
 static double f_draw(wk_random *random, const double *a) { return ncf_draw(random, CENTRAL(a)); }
 static wk_moments f_moments(const double *a) { return ncf_moments(CENTRAL(a)); }
 
@@ -202,6 +211,7 @@ static double t_quantile(double p, const double *a, unsigned tail) {
     return a[1] + a[2] * wk_t_quantile(p, a[0], tail);
 }
 static double t_divisor(wk_random *random, double df) { return sqrt(2 * wk_random_gamma(random, df / 2) / df); }
+static wk_standard t_form(const double *a) { return form_of(WK_STANDARD_T, a[1], a[2], 0.5, a[0] / 2); }
 static double t_draw(wk_random *random, const double *a) {
     const double z = wk_random_normal(random);
     return a[1] + a[2] * z / t_divisor(random, a[0]);
@@ -255,6 +265,9 @@ static double nct_cdf(double x, const double *a, unsigned tail) {
     if (a[3] == 0 || isinf(t)) return t_cdf(x, a, tail);
     return mixture_cdf(over_scale, (mixture){t, a, false, .ncp = a[3]}, t > a[3], tail);
 }
+static wk_standard nct_form(const double *a) {
+    return (wk_standard){WK_STANDARD_T, a[1], a[2], 1, 0.5, a[0] / 2, a[3]};
+}
 static double nct_draw(wk_random *random, const double *a) {
     const double z = wk_random_normal(random) + a[3];
     return a[1] + a[2] * z / t_divisor(random, a[0]);
@@ -280,4 +293,5 @@ const wk_dist wk_noncentral_t_row = {
     4,
     {POSITIVE("df", NAN), REAL("location", 0), POSITIVE("scale", 1), REAL("ncp", 0)},
     BASICS(nct),
+    .form = nct_form,
 };

@@ -15,6 +15,7 @@ static double normal_cdf(double x, const double *a, unsigned tail) { return wk_n
 static double normal_quantile(double p, const double *a, unsigned tail) {
     return a[0] + a[1] * wk_normal_quantile(p, tail);
 }
+static wk_standard normal_form(const double *a) { return form_of(WK_STANDARD_NORMAL, a[0], a[1], 0, 0); }
 static double normal_draw(wk_random *random, const double *a) { return a[0] + a[1] * wk_random_normal(random); }
 static wk_moments normal_moments(const double *a) { return (wk_moments){a[0], square(a[1]), 0, 0}; }
 static double normal_log_mgf(double t, const double *a) { return a[0] * t + square(a[1] * t) / 2; }
@@ -54,6 +55,7 @@ static double uniform_quantile(double p, const double *a, unsigned tail) {
     const double inset = (a[1] - a[0]) * wk_tail_convert(p, tail, side);
     return side == WK_UPPER ? a[1] - inset : a[0] + inset;
 }
+static wk_standard uniform_form(const double *a) { return form_of(WK_STANDARD_UNIFORM, 0, 1, a[0], a[1]); }
 static double uniform_draw(wk_random *random, const double *a) {
     return a[0] + (a[1] - a[0]) * wk_random_uniform(random);
 }
@@ -103,6 +105,7 @@ static double cauchy_quantile(double p, const double *a, unsigned tail) {
     const double distance = outer > 0.25 ? tan(M_PI * (0.5 - outer)) : 1 / tan(M_PI * outer);
     return a[0] + a[1] * (side == WK_UPPER ? distance : -distance);
 }
+static wk_standard cauchy_form(const double *a) { return form_of(WK_STANDARD_CAUCHY, a[0], a[1], 0, 0); }
 static double cauchy_draw(wk_random *random, const double *a) {
     const double numerator = wk_random_normal(random), denominator = wk_random_normal(random);
     return a[0] + a[1] * numerator / denominator;
@@ -145,6 +148,7 @@ static double laplace_quantile(double p, const double *a, unsigned tail) {
     const double z = tail & WK_LOG ? outer + M_LN2 : log(2 * outer);
     return a[0] + a[1] * (side == WK_UPPER ? -z : z);
 }
+static wk_standard laplace_form(const double *a) { return form_of(WK_STANDARD_LAPLACE, a[0], a[1], 0, 0); }
 static double laplace_draw(wk_random *random, const double *a) {
     const double u = 2 * wk_random_uniform(random) - 1;
     return a[0] + a[1] * copysign(log(fabs(u)), u);
@@ -188,6 +192,7 @@ static double logistic_quantile(double p, const double *a, unsigned tail) {
     const double z = tail & WK_LOG ? p - wk_log1mexp(p) : p > 0.25 ? log1p((2 * p - 1) / (1 - p)) : log(p / (1 - p));
     return a[0] + a[1] * (tail & WK_UPPER ? -z : z);
 }
+static wk_standard logistic_form(const double *a) { return form_of(WK_STANDARD_LOGISTIC, a[0], a[1], 0, 0); }
 static double logistic_draw(wk_random *random, const double *a) {
     const double u = wk_random_uniform(random);
     return a[0] + a[1] * log(u / (1 - u));

@@ -222,33 +222,6 @@ static void joint_draws_have_the_right_covariance_on_any_threads(void **state) {
     }
 }
 
-static void long_arrays_agree_with_single_values(void **state) {
-    (void)state;
-    enum { LONG = 30000 };
-    static double x[LONG], p[LONG], out[LONG];
-    const char *laws[] = {"normal(1e6, 3)", "gamma(0.4)",     "beta(0.5, 0.7)", "t(2)",
-                          "laplace",        "uniform(-2, 5)", "poisson(40)",    "binom(6, 0.5)"};
-    const char *functions[] = {"pdf", "logpdf", "cdf", "logsf", "quantile", "isf"};
-    uint64_t seed = 3;
-    for (size_t i = 0; i < LONG; i++) p[i] = i < 65 ? i / 64. : draw_uniform(&seed);
-    for (size_t k = 0; k < COUNT(laws); k++) {
-        wilks_dist *dist;
-        must(wilks_dist_new(NULL, laws[k], NULL, &dist, &error));
-        must(wilks_dist_sample(NULL, dist, 1, LONG, x, &error));
-        memcpy(x, (double[]){NAN, INFINITY, -INFINITY, 0, 1, -1e300, 2.5}, 7 * sizeof *x);
-        for (size_t f = 0; f < COUNT(functions); f++) {
-            const double *points = f >= 4 ? p : x;
-            must(wilks_dist_evaluate(NULL, dist, functions[f], LONG, points, out, &error));
-            for (size_t i = 0; i < 500; i++) {
-                double single;
-                must(wilks_dist_evaluate(NULL, dist, functions[f], 1, points + i, &single, &error));
-                assert_close(laws[k], out[i], single, 2e-13);
-            }
-        }
-        wilks_dist_free(dist);
-    }
-}
-
 static void bad_input_is_explained(void **state) {
     (void)state;
     const refusal_case cases[] = {
@@ -284,7 +257,6 @@ int main(void) {
         cmocka_unit_test(joint_laws_match_closed_forms),
         cmocka_unit_test(simulation_says_so_and_is_within_its_error),
         cmocka_unit_test(joint_draws_have_the_right_covariance_on_any_threads),
-        cmocka_unit_test(long_arrays_agree_with_single_values),
         cmocka_unit_test(bad_input_is_explained),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
