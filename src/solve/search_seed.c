@@ -100,19 +100,20 @@ static wilks_status draw(wk_seeder *self, const double *given, size_t least, siz
     return WILKS_OK;
 }
 
-/* Tries each parameter's whole pool in turn. A later value must gain clearly, or it would lead out onto plateaus. */
-static wilks_status sweep(wk_seeder *self, const double *given, size_t first, double *theta, double *value,
-                          wilks_error *error) {
+/* Tries each parameter's whole pool in turn, for some rounds or until none would move. A later value must gain clearly,
+ * or it would lead out onto plateaus. */
+static wilks_status sweep(wk_seeder *self, const double *given, size_t first, size_t rounds, double *theta,
+                          double *value, wilks_error *error) {
     const size_t p = self->scout->size;
     const double clearly = 0.02 * self->scout->level.likelihood->observations;
-    for (size_t turn = 0; turn < p; turn++) {
+    for (size_t turn = 0, still = 0; turn < rounds * p && still < p; turn++, still++) {
         const size_t j = (first + turn) % p;
         if (given && !isnan(given[j])) continue;
         double best = theta[j], tried;
         for (size_t i = 0; i < self->pool_sizes[j]; i++) {
             theta[j] = self->pools[j][i];
             WK_TRY(value_at(self, theta, &tried, error));
-            if (tried > *value + clearly) *value = tried, best = theta[j];
+            if (tried > *value + clearly) *value = tried, best = theta[j], still = 0;
         }
         theta[j] = best;
     }
@@ -140,25 +141,28 @@ static double inside(const wk_domain *domain, double value, double plain) {
 
 wilks_status wk_seeder_choose(wk_seeder *self, size_t index, double *theta, bool *found, wilks_error *error) {
     const wk_search *search = self->search;
+    const wk_domain *domains = self->scout->domains;
     const size_t p = self->scout->size, own = index - search->seed_count;
     const double *given = index < search->seed_count ? search->seeds + index * p : NULL;
-    bool complete = given, allowed = given;
-    for (size_t j = 0; given && j < p; j++)
-        allowed &= given[j] > self->scout->domains[j].lower && given[j] < self->scout->domains[j].upper;
-    if (!allowed) WK_TRY(fill_pools(self, error));
+    bool complete = given, allowed = given, any_unbounded = false;
     for (size_t j = 0; j < p; j++) {
-        const wk_domain *domain = &self->scout->domains[j];
-        const bool zero = !wk_is_bounded(domain) && (given || own == 0);
-        theta[j] = allowed ? given[j] : inside(domain, given ? given[j] : NAN, zero ? 0 : self->pools[j][0]);
         complete = complete && !isnan(given[j]);
+        allowed = allowed && given[j] > domains[j].lower && given[j] < domains[j].upper;
+        any_unbounded |= !wk_is_bounded(&domains[j]);
+    }
+    if (!allowed) WK_TRY(fill_pools(self, error));
+    /* The first starts of the search's own have the plainest values: an unbounded parameter is 0, and then 1. */
+    const bool plain = given || own == 0 || (own == 1 && any_unbounded);
+    for (size_t j = 0; j < p; j++) {
+        const bool zero = !wk_is_bounded(&domains[j]) && (given || own == 0);
+        theta[j] = allowed ? given[j] : inside(&domains[j], given ? given[j] : NAN, zero ? 0 : self->pools[j][0]);
     }
     double value = -INFINITY;
-    if (given || own < 2) WK_TRY(value_at(self, theta, &value, error));
-    if (!complete) {
-        const bool plain = given || own < 2;
-        if (plain) WK_TRY(sweep(self, given, 0, theta, &value, error));
+    if (plain) WK_TRY(value_at(self, theta, &value, error));
+    if (plain && !complete) WK_TRY(sweep(self, given, 0, 2, theta, &value, error));
+    if (!complete && (!plain || isinf(value))) {
         WK_TRY(draw(self, given, plain ? 0 : 4 + 4 * p, own == 2 ? 3000 : 300, theta, &value, error));
-        if (plain || own % 2) WK_TRY(sweep(self, given, plain ? 0 : own / 2, theta, &value, error));
+        if (plain || (own % 2 && own > 1)) WK_TRY(sweep(self, given, plain ? 0 : own / 2, 1, theta, &value, error));
     }
     *found = isfinite(value);
     return WILKS_OK;
