@@ -148,7 +148,9 @@ def simulate(model: str, at: Point | None = None, **options: Value) -> Result:
 
 
 @documented
-def power(model: str, data: Data | None = None, *, null: Point, alt: Point, **options: Value) -> Result:
+def power(
+    model: str, data: Data | None = None, *, null: Point | None = None, alt: Point | None = None, **options: Value
+) -> Result:
     """The most powerful test of one hypothesis against another: its power at `n`, or the n for a `power`."""
     return run("power", data, positional("power", model) | {"null": null, "alt": alt} | options)
 

@@ -17,7 +17,10 @@ static double binomial_log_density(double k, const double *a) {
 static double binomial_cdf(double k, const double *a, unsigned tail) {
     return wk_beta_cdf(a[1], k + 1, a[0] - k, tail ^ WK_UPPER);
 }
-static double binomial_draw(wk_random *random, const double *a) { return wk_random_binomial(random, a[0], a[1]); }
+static void binomial_draws(wk_random *random, const double *a, size_t count, double *out) {
+    wk_random_binomials(random, a[0], a[1], count, out);
+}
+DRAW_AS_ONE_OF_MANY(binomial)
 static wk_moments binomial_moments(const double *a) {
     const double pq = a[1] * (1 - a[1]), variance = a[0] * pq;
     if (variance == 0) return (wk_moments){a[0] * a[1], 0, NAN, NAN};
@@ -58,6 +61,7 @@ static double bernoulli_cdf(double k, const double *a, unsigned tail) {
     return wk_tail_convert(a[0], WK_UPPER, tail);
 }
 static double bernoulli_draw(wk_random *random, const double *a) { return wk_random_uniform(random) < a[0]; }
+DRAWS_ONE_BY_ONE(bernoulli)
 static wk_moments bernoulli_moments(const double *a) { return binomial_moments(ONE_TRIAL(a)); }
 static double bernoulli_log_mgf(double t, const double *a) { return binomial_log_mgf(t, ONE_TRIAL(a)); }
 static double complex bernoulli_characteristic(double t, const double *a) { return 1 + a[0] * turn_less_one(t); }
@@ -83,7 +87,10 @@ static double poisson_log_density(double k, const double *a) { return wk_poisson
 static double poisson_cdf(double k, const double *a, unsigned tail) {
     return wk_gamma_cdf(a[0], k + 1, tail ^ WK_UPPER);
 }
-static double poisson_draw(wk_random *random, const double *a) { return wk_random_poisson(random, a[0]); }
+static void poisson_draws(wk_random *random, const double *a, size_t count, double *out) {
+    wk_random_poissons(random, a[0], count, out);
+}
+DRAW_AS_ONE_OF_MANY(poisson)
 static wk_moments poisson_moments(const double *a) {
     return (wk_moments){a[0], a[0], a[0] > 0 ? 1 / sqrt(a[0]) : NAN, a[0] > 0 ? 1 / a[0] : NAN};
 }
@@ -122,9 +129,11 @@ static double waiting_cdf(double k, waiting w, unsigned tail) {
     if (w.size == 1) return wk_tail_convert((k + 1) * (w.p < 0.5 ? log1p(-w.p) : log(w.q)), WK_UPPER | WK_LOG, tail);
     return wk_beta_cdf_xy(w.p, w.q, w.size, k + 1, tail);
 }
-static double waiting_draw(wk_random *random, waiting w) {
-    if (w.size == 1) return floor(wk_random_exponential(random) / -log1p(-w.p));
-    return wk_random_poisson(random, wk_random_gamma(random, w.size) * (w.q / w.p));
+static void waiting_draws(wk_random *random, waiting w, size_t count, double *out) {
+    const double rate = w.size == 1 ? -log1p(-w.p) : NAN;
+    for (size_t i = 0; i < count; i++)
+        out[i] = w.size == 1 ? floor(wk_random_exponential(random) / rate)
+                             : wk_random_poisson(random, wk_random_gamma(random, w.size) * (w.q / w.p));
 }
 static wk_moments waiting_moments(waiting w) {
     const double mean = w.size * w.q / w.p;
@@ -140,7 +149,10 @@ static double waiting_log_mgf(double t, waiting w) {
     static wk_interval law##_support(const double *a) { return (wk_interval){0, form(a).q == 0 ? 0 : INFINITY}; }      \
     static double law##_log_density(double k, const double *a) { return waiting_log_density(k, form(a)); }             \
     static double law##_cdf(double k, const double *a, unsigned tail) { return waiting_cdf(k, form(a), tail); }        \
-    static double law##_draw(wk_random *random, const double *a) { return waiting_draw(random, form(a)); }             \
+    static void law##_draws(wk_random *random, const double *a, size_t count, double *out) {                           \
+        waiting_draws(random, form(a), count, out);                                                                    \
+    }                                                                                                                  \
+    DRAW_AS_ONE_OF_MANY(law)                                                                                           \
     static wk_moments law##_moments(const double *a) { return waiting_moments(form(a)); }                              \
     static double law##_log_mgf(double t, const double *a) { return waiting_log_mgf(t, form(a)); }                     \
     static double complex law##_characteristic(double t, const double *a) { return waiting_characteristic(t, form(a)); }
@@ -262,23 +274,33 @@ static double hyper_cdf(double x, const double *a, unsigned tail) {
 }
 
 /* The ratio of uniforms (Stadlober 1989), or the draws one by one when they are few. */
-static double hyper_draw(wk_random *random, const double *a) {
+static void hyper_draws(wk_random *random, const double *a, size_t count, double *out) {
     const double few = fmin(a[0], a[2]), many = fmax(a[0], a[2]), all = a[0] + a[1];
-    if (few < 64) {
-        double hits = 0;
-        for (int i = 0; i < (int)few; i++) hits += wk_random_uniform(random) * (all - i) < many - hits;
-        return hits;
+    for (size_t i = 0; few < 64 && i < count; i++) {
+        int hits = 0;
+        for (int j = 0; j < (int)few; j++) {
+            const double place = wk_random_uniform(random) * (all - j); /* in whole numbers, a hit is counted sooner */
+            hits += all < 0x1p52 ? (int64_t)place < (int64_t)many - hits : place < many - hits;
+        }
+        out[i] = hits;
     }
+    if (few < 64) return;
     const wk_interval support = hyper_support(a);
     const wk_moments m = hyper_moments(a);
     const double mode = fmin(floor((a[2] + 1) * ((a[0] + 1) / (all + 2))), support.upper);
     const double top = hyper_log_density(fmax(mode, support.lower), a), width = 1.7156 * sqrt(m.variance + 0.5) + 0.899;
-    for (;;) {
-        const double u = wk_random_uniform(random),
-                     x = floor(m.mean + 0.5 + width * (wk_random_uniform(random) - 0.5) / u);
-        if (!(x < support.lower || x > support.upper || 2 * log(u) > hyper_log_density(x, a) - top)) return x;
+    wk_mass_memo memo;
+    wk_mass_memo_start(&memo, count);
+    for (size_t i = 0; i < count;) {
+        const double u = wk_random_uniform(random);
+        const double x = out[i] = floor(m.mean + 0.5 + width * (wk_random_uniform(random) - 0.5) / u);
+        if (x < support.lower || x > support.upper) continue;
+        struct wk_mass_slot *slot = wk_mass_memo_slot(&memo, x);
+        if (slot->count != x) *slot = (struct wk_mass_slot){x, exp(hyper_log_density(x, a) - top)};
+        i += !(u * u > slot->mass);
     }
 }
+DRAW_AS_ONE_OF_MANY(hyper)
 static void hyper_start(const wk_dist_summary *s, double *a) {
     const double mean = fmax(s->mean, 0.5 / s->n);
     const double k = propose(&a[2], fmax(s->max, isnan(a[0] + a[1]) ? 2 * s->max : round(mean * (a[0] + a[1]) / a[0])));

@@ -1,8 +1,8 @@
 #include "dist/rows.h"
 
 #include "base/text.h"
+#include "numeric/sort.h"
 
-#include <gsl/gsl_sort_double.h>
 #include <string.h>
 
 static const wk_dist *const rows[] = {
@@ -146,7 +146,7 @@ bool wk_standard_has_vectors(const wk_standard *form, wk_standard_function funct
 }
 
 wk_dist_summary wk_dist_summarize(double *values, size_t count) {
-    gsl_sort(values, 1, count);
+    wk_sort(values, count);
     wk_dist_summary s = {.n = count, .min = values[0], .max = values[count - 1]};
     for (size_t i = 0; i < count; i++) {
         const double gap = values[i] - s.mean, log_gap = s.min > 0 ? log(values[i]) - s.log_mean : NAN;

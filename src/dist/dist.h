@@ -64,6 +64,7 @@ typedef struct wk_dist {
 
     wk_standard (*form)(const double *a); /* NULL for counts */
     double (*draw)(wk_random *random, const double *a);
+    void (*draws)(wk_random *random, const double *a, size_t count, double *out); /* as that many of `draw` */
     wk_moments (*moments)(const double *a);
     void (*start)(const wk_dist_summary *sample, double *a); /* reach it through wk_dist_start() */
 

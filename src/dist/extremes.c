@@ -27,6 +27,12 @@ wk_moments wk_exponential_power_moments(double c) {
                         fourth / (u * u)};
 }
 
+/* In two loops, since logarithms overlap better with nothing between them. */
+static void exponentials(wk_random *random, size_t count, double *out) {
+    for (size_t i = 0; i < count; i++) out[i] = wk_random_uniform(random);
+    for (size_t i = 0; i < count; i++) out[i] = -log(out[i]);
+}
+
 static double exponential_log_density(double x, const double *a) { return log(a[0]) - a[0] * x; }
 static double exponential_cdf(double x, const double *a, unsigned tail) {
     return wk_tail_convert(-a[0] * x, WK_UPPER | WK_LOG, tail);
@@ -35,7 +41,11 @@ static double exponential_quantile(double p, const double *a, unsigned tail) {
     return hazard_from_tail(p, tail, WK_UPPER) / a[0];
 }
 static wk_standard exponential_form(const double *a) { return (wk_standard){WK_STANDARD_GPD, 0, 1, a[0], 0, 0, 0}; }
-static double exponential_draw(wk_random *random, const double *a) { return wk_random_exponential(random) / a[0]; }
+static void exponential_draws(wk_random *random, const double *a, size_t count, double *out) {
+    exponentials(random, count, out);
+    for (size_t i = 0; i < count; i++) out[i] /= a[0];
+}
+DRAW_AS_ONE_OF_MANY(exponential)
 static wk_moments exponential_moments(const double *a) { return (wk_moments){1 / a[0], square(1 / a[0]), 2, 6}; }
 static double exponential_log_mgf(double t, const double *a) { return t < a[0] ? -log1p(-t / a[0]) : INFINITY; }
 static double complex exponential_characteristic(double t, const double *a) { return a[0] / (a[0] - I * t); }
@@ -64,6 +74,7 @@ static double shifted_quantile(double p, const double *a, unsigned tail) {
 }
 static wk_standard shifted_form(const double *a) { return (wk_standard){WK_STANDARD_GPD, a[1], 1, a[0], 0, 0, 0}; }
 static double shifted_draw(wk_random *random, const double *a) { return a[1] + exponential_draw(random, a); }
+DRAWS_ONE_BY_ONE(shifted)
 static wk_moments shifted_moments(const double *a) { return wk_moments_moved(exponential_moments(a), a[1], 1); }
 static double shifted_log_mgf(double t, const double *a) { return a[1] * t + exponential_log_mgf(t, a); }
 static double complex shifted_characteristic(double t, const double *a) {
@@ -97,9 +108,11 @@ static double weibull_quantile(double p, const double *a, unsigned tail) {
     return a[1] * pow(hazard_from_tail(p, tail, WK_UPPER), 1 / a[0]);
 }
 static wk_standard weibull_form(const double *a) { return form_of(WK_STANDARD_WEIBULL, 0, a[1], a[0], 0); }
-static double weibull_draw(wk_random *random, const double *a) {
-    return a[1] * pow(wk_random_exponential(random), 1 / a[0]);
+static void weibull_draws(wk_random *random, const double *a, size_t count, double *out) {
+    exponentials(random, count, out);
+    for (size_t i = 0; i < count; i++) out[i] = a[1] * pow(out[i], 1 / a[0]);
 }
+DRAW_AS_ONE_OF_MANY(weibull)
 static wk_moments weibull_moments(const double *a) {
     return wk_moments_moved(wk_exponential_power_moments(1 / a[0]), a[1], a[1] / a[0]);
 }
@@ -127,7 +140,11 @@ static double weibull3_quantile(double p, const double *a, unsigned tail) {
     return a[2] + weibull_quantile(p, a, tail);
 }
 static wk_standard weibull3_form(const double *a) { return form_of(WK_STANDARD_WEIBULL, a[2], a[1], a[0], 0); }
-static double weibull3_draw(wk_random *random, const double *a) { return a[2] + weibull_draw(random, a); }
+static void weibull3_draws(wk_random *random, const double *a, size_t count, double *out) {
+    weibull_draws(random, a, count, out);
+    for (size_t i = 0; i < count; i++) out[i] += a[2];
+}
+DRAW_AS_ONE_OF_MANY(weibull3)
 static wk_moments weibull3_moments(const double *a) { return wk_moments_moved(weibull_moments(a), a[2], 1); }
 static void weibull3_start(const wk_dist_summary *s, double *a) {
     const double sd = sqrt(s->variance), mean = s->mean - propose(&a[2], s->min - sd / sqrt(s->n));
@@ -161,6 +178,7 @@ static wk_standard rayleigh_form(const double *a) { return weibull_form(AS_WEIBU
 static double rayleigh_draw(wk_random *random, const double *a) {
     return a[0] * sqrt(2 * wk_random_exponential(random));
 }
+DRAWS_ONE_BY_ONE(rayleigh)
 static wk_moments rayleigh_moments(const double *a) { return weibull_moments(AS_WEIBULL(a)); }
 static void rayleigh_start(const wk_dist_summary *s, double *a) {
     propose(&a[0], sqrt((s->variance + square(s->mean)) / 2));
@@ -201,9 +219,11 @@ static double gev_quantile(double p, const double *a, unsigned tail) {
     return a[0] + a[1] * expanded(-log(hazard_from_tail(p, tail, WK_LOWER)), a[2]);
 }
 static wk_standard gev_form(const double *a) { return form_of(WK_STANDARD_GEV, a[0], a[1], a[2], 0); }
-static double gev_draw(wk_random *random, const double *a) {
-    return a[0] + a[1] * expanded(-log(wk_random_exponential(random)), a[2]);
+static void gev_draws(wk_random *random, const double *a, size_t count, double *out) {
+    exponentials(random, count, out);
+    for (size_t i = 0; i < count; i++) out[i] = a[0] + a[1] * expanded(-log(out[i]), a[2]);
 }
+DRAW_AS_ONE_OF_MANY(gev)
 static wk_moments gev_moments(const double *a) {
     return wk_moments_moved(wk_exponential_power_moments(-a[2]), a[0], -a[1]);
 }
@@ -237,7 +257,10 @@ static double gumbel_log_density(double x, const double *a) { return gev_log_den
 static double gumbel_cdf(double x, const double *a, unsigned tail) { return gev_cdf(x, AS_GEV(a), tail); }
 static double gumbel_quantile(double p, const double *a, unsigned tail) { return gev_quantile(p, AS_GEV(a), tail); }
 static wk_standard gumbel_form(const double *a) { return gev_form(AS_GEV(a)); }
-static double gumbel_draw(wk_random *random, const double *a) { return gev_draw(random, AS_GEV(a)); }
+static void gumbel_draws(wk_random *random, const double *a, size_t count, double *out) {
+    gev_draws(random, AS_GEV(a), count, out);
+}
+DRAW_AS_ONE_OF_MANY(gumbel)
 static wk_moments gumbel_moments(const double *a) { return gev_moments(AS_GEV(a)); }
 static double gumbel_log_mgf(double t, const double *a) {
     return a[1] * t < 1 ? a[0] * t + wk_lgamma(1 - a[1] * t) : INFINITY;
@@ -281,6 +304,7 @@ static wk_standard gpd_form(const double *a) { return form_of(WK_STANDARD_GPD, 0
 static double gpd_draw(wk_random *random, const double *a) {
     return a[0] * expanded(wk_random_exponential(random), a[1]);
 }
+DRAWS_ONE_BY_ONE(gpd)
 static wk_moments gpd_moments(const double *a) {
     double raw[4] = {1 / (1 - a[1])};
     for (int k = 2; k <= 4; k++) raw[k - 1] = raw[k - 2] * k / (1 - k * a[1]);
@@ -314,6 +338,7 @@ static double located_cdf(double x, const double *a, unsigned tail) { return gpd
 static double located_quantile(double p, const double *a, unsigned tail) { return a[2] + gpd_quantile(p, a, tail); }
 static wk_standard located_form(const double *a) { return form_of(WK_STANDARD_GPD, a[2], a[0], a[1], 0); }
 static double located_draw(wk_random *random, const double *a) { return a[2] + gpd_draw(random, a); }
+DRAWS_ONE_BY_ONE(located)
 static wk_moments located_moments(const double *a) { return wk_moments_moved(gpd_moments(a), a[2], 1); }
 static void located_start(const wk_dist_summary *s, double *a) {
     gpd_start_from(s, propose(&a[2], s->min - quartile_range(s) / s->n), a);
@@ -336,6 +361,7 @@ static double pareto_cdf(double x, const double *a, unsigned tail) { return loca
 static double pareto_quantile(double p, const double *a, unsigned tail) { return located_quantile(p, AS_GPD(a), tail); }
 static wk_standard pareto_form(const double *a) { return located_form(AS_GPD(a)); }
 static double pareto_draw(wk_random *random, const double *a) { return located_draw(random, AS_GPD(a)); }
+DRAWS_ONE_BY_ONE(pareto)
 static wk_moments pareto_moments(const double *a) { return located_moments(AS_GPD(a)); }
 static void pareto_start(const wk_dist_summary *s, double *a) {
     propose(&a[0], 1 / (s->log_mean - log(propose(&a[1], s->min * exp(-sqrt(s->log_variance) / s->n)))));

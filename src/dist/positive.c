@@ -11,7 +11,11 @@ static double gamma_quantile(double p, const double *a, unsigned tail) {
 static wk_standard gamma_form(const double *a) {
     return (wk_standard){WK_STANDARD_GAMMA, 0, 1, a[1], a[0], INFINITY, 0};
 }
-static double gamma_draw(wk_random *random, const double *a) { return wk_random_gamma(random, a[0]) / a[1]; }
+static void gamma_draws(wk_random *random, const double *a, size_t count, double *out) {
+    wk_random_gammas(random, a[0], count, out);
+    for (size_t i = 0; i < count; i++) out[i] /= a[1];
+}
+DRAW_AS_ONE_OF_MANY(gamma)
 static wk_moments gamma_moments(const double *a) {
     return (wk_moments){a[0] / a[1], a[0] / a[1] / a[1], 2 / sqrt(a[0]), 6 / a[0]};
 }
@@ -53,7 +57,11 @@ static double scaled_quantile(double p, const double *a, unsigned tail) {
     return wk_gamma_quantile(p, a[0], tail) * a[1];
 }
 static wk_standard scaled_form(const double *a) { return form_of(WK_STANDARD_GAMMA, 0, a[1], a[0], INFINITY); }
-static double scaled_draw(wk_random *random, const double *a) { return wk_random_gamma(random, a[0]) * a[1]; }
+static void scaled_draws(wk_random *random, const double *a, size_t count, double *out) {
+    wk_random_gammas(random, a[0], count, out);
+    for (size_t i = 0; i < count; i++) out[i] *= a[1];
+}
+DRAW_AS_ONE_OF_MANY(scaled)
 static wk_moments scaled_moments(const double *a) { return gamma_moments(WITH_RATE(a)); }
 static double scaled_log_mgf(double t, const double *a) { return gamma_log_mgf(t, WITH_RATE(a)); }
 static double complex scaled_characteristic(double t, const double *a) { return gamma_characteristic(t, WITH_RATE(a)); }
@@ -79,7 +87,10 @@ static double chisq_log_density(double x, const double *a) { return gamma_log_de
 static double chisq_cdf(double x, const double *a, unsigned tail) { return wk_chisq_cdf(x, a[0], tail); }
 static double chisq_quantile(double p, const double *a, unsigned tail) { return wk_chisq_quantile(p, a[0], tail); }
 static wk_standard chisq_form(const double *a) { return gamma_form(AS_GAMMA(a)); }
-static double chisq_draw(wk_random *random, const double *a) { return gamma_draw(random, AS_GAMMA(a)); }
+static void chisq_draws(wk_random *random, const double *a, size_t count, double *out) {
+    gamma_draws(random, AS_GAMMA(a), count, out);
+}
+DRAW_AS_ONE_OF_MANY(chisq)
 static wk_moments chisq_moments(const double *a) { return gamma_moments(AS_GAMMA(a)); }
 static double chisq_log_mgf(double t, const double *a) { return gamma_log_mgf(t, AS_GAMMA(a)); }
 static double complex chisq_characteristic(double t, const double *a) { return gamma_characteristic(t, AS_GAMMA(a)); }
@@ -110,6 +121,7 @@ static double maxwell_quantile(double p, const double *a, unsigned tail) {
 }
 static wk_standard maxwell_form(const double *a) { return form_of(WK_STANDARD_MAXWELL, 0, a[0], 1.5, INFINITY); }
 static double maxwell_draw(wk_random *random, const double *a) { return a[0] * sqrt(2 * wk_random_gamma(random, 1.5)); }
+DRAWS_ONE_BY_ONE(maxwell)
 static wk_moments maxwell_moments(const double *a) {
     const double mean = sqrt(8 / M_PI);
     return wk_moments_moved(wk_moments_from_raw((const double[]){mean, 3, 4 * mean, 15}, INFINITY), 0, a[0]);
@@ -135,6 +147,7 @@ static double beta_cdf(double x, const double *a, unsigned tail) { return wk_bet
 static double beta_quantile(double p, const double *a, unsigned tail) { return wk_beta_quantile(p, a[0], a[1], tail); }
 static wk_standard beta_form(const double *a) { return form_of(WK_STANDARD_BETA, 0, 1, a[0], a[1]); }
 static double beta_draw(wk_random *random, const double *a) { return wk_random_beta(random, a[0], a[1]); }
+DRAWS_ONE_BY_ONE(beta)
 static wk_moments beta_moments(const double *a) {
     const double sum = a[0] + a[1], p = a[0] / sum, q = a[1] / sum, tilt = (a[1] - a[0]) / sum;
     return (wk_moments){p, p * q / (sum + 1), 2 * tilt * sqrt((sum + 1) / (p * q)) / (sum + 2),
@@ -169,6 +182,7 @@ static double lognormal_quantile(double p, const double *a, unsigned tail) {
 }
 static wk_standard lognormal_form(const double *a) { return form_of(WK_STANDARD_LOGNORMAL, 0, 1, a[0], a[1]); }
 static double lognormal_draw(wk_random *random, const double *a) { return exp(wk_normal_row.draw(random, a)); }
+DRAWS_ONE_BY_ONE(lognormal)
 static wk_moments lognormal_moments(const double *a) {
     const double mean = exp(a[0] + square(a[1]) / 2), u = expm1(square(a[1]));
     return (wk_moments){mean, square(mean) * u, (u + 3) * sqrt(u), u * (16 + u * (15 + u * (6 + u)))};
@@ -233,6 +247,7 @@ static double wald_draw(wk_random *random, const double *a) {
     const double y = square(wk_random_normal(random)) * a[0] / (2 * a[1]), ratio = 1 + y + sqrt(y * (2 + y));
     return wk_random_uniform(random) * (1 + ratio) <= ratio ? a[0] / ratio : a[0] * ratio;
 }
+DRAWS_ONE_BY_ONE(wald)
 static wk_moments wald_moments(const double *a) {
     return (wk_moments){a[0], a[0] / a[1] * square(a[0]), 3 * sqrt(a[0] / a[1]), 15 * a[0] / a[1]};
 }

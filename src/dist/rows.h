@@ -19,10 +19,23 @@
 
 /* The members that every row has, and those of a row with closed forms, from the prefix of their functions' names. */
 #define BASICS(law)                                                                                                    \
-    .log_density = law##_log_density, .cdf = law##_cdf, .draw = law##_draw, .moments = law##_moments,                  \
-    .start = law##_start
+    .log_density = law##_log_density, .cdf = law##_cdf, .draw = law##_draw, .draws = law##_draws,                      \
+    .moments = law##_moments, .start = law##_start
 #define CONTINUOUS(law) BASICS(law), .quantile = law##_quantile, .form = law##_form
 #define TRANSFORMS(law) .log_mgf = law##_log_mgf, .characteristic = law##_characteristic
+
+/* A row writes one of its two samplers, and gets the other from it. */
+#define DRAWS_ONE_BY_ONE(law)                                                                                          \
+    __attribute__((flatten)) static void law##_draws(wk_random *random, const double *restrict a, size_t count,        \
+                                                     double *restrict out) {                                           \
+        for (size_t i = 0; i < count; i++) out[i] = law##_draw(random, a);                                             \
+    }
+#define DRAW_AS_ONE_OF_MANY(law)                                                                                       \
+    static double law##_draw(wk_random *random, const double *a) {                                                     \
+        double draw;                                                                                                   \
+        law##_draws(random, a, 1, &draw);                                                                              \
+        return draw;                                                                                                   \
+    }
 
 #define EULER 0.57721566490153286061
 

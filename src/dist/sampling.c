@@ -89,6 +89,7 @@ static wk_standard ncchisq_form(const double *a) {
 static double ncchisq_draw(wk_random *random, const double *a) {
     return 2 * wk_random_gamma(random, a[0] / 2 + wk_random_poisson(random, a[1] / 2));
 }
+DRAWS_ONE_BY_ONE(ncchisq)
 static wk_moments ncchisq_moments(const double *a) {
     const double variance = 2 * (a[0] + 2 * a[1]);
     return (wk_moments){a[0] + a[1], variance, 8 * (a[0] + 3 * a[1]) / pow(variance, 1.5),
@@ -142,6 +143,7 @@ static double ncf_draw(wk_random *random, const double *a) {
     const double numerator = wk_random_gamma(random, a[0] / 2 + (a[2] > 0 ? wk_random_poisson(random, a[2] / 2) : 0));
     return numerator / wk_random_gamma(random, a[1] / 2) * (a[1] / a[0]);
 }
+DRAWS_ONE_BY_ONE(ncf)
 
 /* The central moments of a product of two independent variables, each scaled to have mean 1. */
 static wk_moments unit_product(wk_moments p, wk_moments q) {
@@ -188,6 +190,7 @@ static double f_cdf(double x, const double *a, unsigned tail) { return wk_f_cdf(
 static double f_quantile(double p, const double *a, unsigned tail) { return wk_f_quantile(p, a[0], a[1], tail); }
 static wk_standard f_form(const double *a) { return ncf_form(CENTRAL(a)); }
 static double f_draw(wk_random *random, const double *a) { return ncf_draw(random, CENTRAL(a)); }
+DRAWS_ONE_BY_ONE(f)
 static wk_moments f_moments(const double *a) { return ncf_moments(CENTRAL(a)); }
 
 const wk_dist wk_f_row = {
@@ -216,6 +219,7 @@ static double t_draw(wk_random *random, const double *a) {
     const double z = wk_random_normal(random);
     return a[1] + a[2] * z / t_divisor(random, a[0]);
 }
+DRAWS_ONE_BY_ONE(t)
 
 /* With two heavy tails, an odd moment that diverges is undefined. */
 static wk_moments t_limited(wk_moments m, double df) {
@@ -272,6 +276,7 @@ static double nct_draw(wk_random *random, const double *a) {
     const double z = wk_random_normal(random) + a[3];
     return a[1] + a[2] * z / t_divisor(random, a[0]);
 }
+DRAWS_ONE_BY_ONE(nct)
 static wk_moments nct_moments(const double *a) {
     const double df = a[0], d = a[3], first = sqrt(df / (2 * M_PI)) * exp(wk_lbeta((df - 1) / 2, 0.5));
     const double raw[] = {d * first, (1 + d * d) * df / (df - 2), d * (3 + d * d) * first * df / (df - 3),

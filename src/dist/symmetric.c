@@ -17,6 +17,7 @@ static double normal_quantile(double p, const double *a, unsigned tail) {
 }
 static wk_standard normal_form(const double *a) { return form_of(WK_STANDARD_NORMAL, a[0], a[1], 0, 0); }
 static double normal_draw(wk_random *random, const double *a) { return a[0] + a[1] * wk_random_normal(random); }
+DRAWS_ONE_BY_ONE(normal)
 static wk_moments normal_moments(const double *a) { return (wk_moments){a[0], square(a[1]), 0, 0}; }
 static double normal_log_mgf(double t, const double *a) { return a[0] * t + square(a[1] * t) / 2; }
 static double complex normal_characteristic(double t, const double *a) {
@@ -59,6 +60,7 @@ static wk_standard uniform_form(const double *a) { return form_of(WK_STANDARD_UN
 static double uniform_draw(wk_random *random, const double *a) {
     return a[0] + (a[1] - a[0]) * wk_random_uniform(random);
 }
+DRAWS_ONE_BY_ONE(uniform)
 static wk_moments uniform_moments(const double *a) {
     return (wk_moments){(a[0] + a[1]) / 2, square(a[1] - a[0]) / 12, 0, -1.2};
 }
@@ -110,6 +112,7 @@ static double cauchy_draw(wk_random *random, const double *a) {
     const double numerator = wk_random_normal(random), denominator = wk_random_normal(random);
     return a[0] + a[1] * numerator / denominator;
 }
+DRAWS_ONE_BY_ONE(cauchy)
 static wk_moments cauchy_moments(const double *a) {
     (void)a;
     return (wk_moments){NAN, NAN, NAN, NAN};
@@ -153,6 +156,7 @@ static double laplace_draw(wk_random *random, const double *a) {
     const double u = 2 * wk_random_uniform(random) - 1;
     return a[0] + a[1] * copysign(log(fabs(u)), u);
 }
+DRAWS_ONE_BY_ONE(laplace)
 static wk_moments laplace_moments(const double *a) { return (wk_moments){a[0], 2 * square(a[1]), 0, 3}; }
 static double laplace_log_mgf(double t, const double *a) {
     return fabs(a[1] * t) < 1 ? a[0] * t - log1p(-square(a[1] * t)) : INFINITY;
@@ -197,6 +201,7 @@ static double logistic_draw(wk_random *random, const double *a) {
     const double u = wk_random_uniform(random);
     return a[0] + a[1] * log(u / (1 - u));
 }
+DRAWS_ONE_BY_ONE(logistic)
 static wk_moments logistic_moments(const double *a) { return (wk_moments){a[0], square(M_PI * a[1]) / 3, 0, 1.2}; }
 static double logistic_log_mgf(double t, const double *a) {
     const double angle = M_PI * a[1] * t;

@@ -2,19 +2,23 @@
 
 #include "numeric/special.h"
 
+#include <string.h>
+
 #define R123_ASSERT(condition) /* it only checks the number of rounds, and would abort */
 #include <Random123/philox.h>
 
+/* Each counter gives eight words, which are used from the last. A short stream pays for one counter only. */
 void wk_random_refill(wk_random *random) {
     const philox4x64_key_t key = {{random->seed, random->replicate}};
-    const philox4x64_ctr_t first = philox4x64(((philox4x64_ctr_t){{random->counter, 0, 0, 0}}), key);
-    const philox4x64_ctr_t second = philox4x64(((philox4x64_ctr_t){{random->counter, 1, 0, 0}}), key);
-    for (int i = 0; i < 4; i++) {
-        random->words[i] = first.v[i];
-        random->words[4 + i] = second.v[i];
+    random->left = random->counter ? WK_RANDOM_WORDS : 8;
+    uint64_t counter = random->counter;
+    for (uint64_t *words = random->words + random->left; words > random->words; counter++) {
+        words -= 8;
+        const philox4x64_ctr_t first = philox4x64(((philox4x64_ctr_t){{counter, 0, 0, 0}}), key);
+        const philox4x64_ctr_t second = philox4x64(((philox4x64_ctr_t){{counter, 1, 0, 0}}), key);
+        _Pragma("GCC unroll 4") for (int i = 0; i < 4; i++) words[i] = first.v[i], words[4 + i] = second.v[i];
     }
-    random->counter++;
-    random->left = WK_RANDOM_WORDS;
+    random->counter = counter;
 }
 
 /* Lemire (2019). */
@@ -25,10 +29,8 @@ uint64_t wk_random_below(wk_random *random, uint64_t count) {
     }
 }
 
-double wk_random_exponential(wk_random *random) { return -log(wk_random_uniform(random)); }
-
 /* The right edges of 128 layers of equal area under exp(-x^2 / 2). The lowest takes in the tail beyond the second. */
-static const double layer_edges[129] = {
+const double wk_ziggurat_edges[129] = {
     3.7130862467403634, 3.4426198558966523,  3.2230849845786187,
     3.0832288582142136, 2.978696252645017,   2.894344007018671,
     2.8231253505459666, 2.761169372384154,   2.7061135731187225,
@@ -81,39 +83,44 @@ static double normal_tail(wk_random *random, double edge) {
     }
 }
 
-/* The ziggurat (Marsaglia and Tsang 2000), with the layer and the position taken from separate bits. */
-double wk_random_normal(wk_random *random) {
-    for (;;) {
-        const uint64_t bits = wk_random_bits(random), layer = bits & 127;
-        const double outer = layer_edges[layer], inner = layer_edges[layer + 1];
-        const double x = ((double)(int64_t)(bits >> 11) - 0x1p52) * 0x1p-52 * outer;
-        if (fabs(x) < inner) return x;
-        if (layer == 0) return copysign(normal_tail(random, inner), x);
-        const double low = exp(0.5 * (x * x - outer * outer)), high = exp(0.5 * (x * x - inner * inner));
-        if (low + wk_random_uniform(random) * (high - low) < 1) return x;
-    }
+double wk_random_normal_edge(wk_random *random, uint64_t layer, double x) {
+    const double outer = wk_ziggurat_edges[layer], inner = wk_ziggurat_edges[layer + 1];
+    if (layer == 0) return copysign(normal_tail(random, inner), x);
+    const double low = exp(0.5 * (x * x - outer * outer)), high = exp(0.5 * (x * x - inner * inner));
+    return low + wk_random_uniform(random) * (high - low) < 1 ? x : NAN;
 }
 
-/* Marsaglia and Tsang (2000), for a shape of at least 1. */
-static double gamma_from_one(wk_random *random, double shape) {
-    const double d = shape - 1. / 3, c = 1 / sqrt(9 * d);
+/* Marsaglia and Tsang (2000), for a shape of d + 1/3, at least 1, and c = 1 / sqrt(9 d). The first test is a squeeze:
+ * the log of the chance of acceptance is 3 d times what log(1 + w) has after its cubic term. */
+static inline __attribute__((always_inline)) double gamma_from_one(wk_random *random, double d, double c) {
     for (;;) {
         const double z = wk_random_normal(random), w = c * z;
         if (w <= -1) continue;
-        const double u = wk_random_uniform(random), excess = w * (3 + w * (3 + w));
-        if (u < 1 - 0.0331 * (z * z) * (z * z) || log(u) < 0.5 * z * z + d * wk_log1pmx(excess))
+        const double u = wk_random_uniform(random), least = 1 + (w - fabs(w)) / 2;
+        if (__builtin_expect((1 - u) * least > 0.75 * d * (w * w) * (w * w), 1) ||
+            log(u) < 0.5 * z * z + d * wk_log1pmx(w * (3 + w * (3 + w))))
             return d * (1 + w) * (1 + w) * (1 + w);
     }
 }
 
+static inline __attribute__((always_inline)) void gammas(wk_random *random, double shape, size_t count, double *out) {
+    const double d = (shape < 1 ? shape + 1 : shape) - 1. / 3, c = 1 / sqrt(9 * d);
+    for (size_t i = 0; i < count; i++) {
+        out[i] = gamma_from_one(random, d, c);
+        if (shape < 1) out[i] *= exp(-wk_random_exponential(random) / shape);
+    }
+}
+
+void wk_random_gammas(wk_random *random, double shape, size_t count, double *out) { gammas(random, shape, count, out); }
+
 double wk_random_gamma(wk_random *random, double shape) {
-    if (shape >= 1) return gamma_from_one(random, shape);
-    const double larger = gamma_from_one(random, shape + 1);
-    return larger * exp(-wk_random_exponential(random) / shape);
+    double draw;
+    gammas(random, shape, 1, &draw);
+    return draw;
 }
 
 static double log_gamma_variate(wk_random *random, double shape) {
-    const double larger = gamma_from_one(random, shape + 1);
+    const double larger = wk_random_gamma(random, shape + 1);
     return log(larger) - wk_random_exponential(random) / shape;
 }
 
@@ -126,46 +133,106 @@ double wk_random_beta(wk_random *random, double a, double b) {
     return first / (first + wk_random_gamma(random, b));
 }
 
-/* Inversion for a count with P(k) = P(k - 1) * (over / k - less). */
-static double count_from_zero(wk_random *random, double at_zero, double over, double less) {
-    for (;;) {
-        double u = wk_random_uniform(random), mass = at_zero;
-        for (int k = 0; mass > 0; k++) {
-            if (u <= mass) return k;
-            u -= mass;
-            mass *= over / (k + 1) - less;
-        }
+/* Inversion for a count with P(k) = P(k - 1) * (over / k - less) and a mean below 10. */
+typedef struct small_count {
+    double at_zero, over, less;
+} small_count;
+
+/* NaN if rounding has left u above the sum of all the probabilities. */
+static double invert_count(small_count law, double u) {
+    double mass = law.at_zero;
+    for (int k = 0; mass > 0; k++) {
+        if (u <= mass) return k;
+        u -= mass;
+        mass *= law.over / (k + 1) - law.less;
+    }
+    return NAN;
+}
+
+/* For many draws, the unit interval is cut into cells, most of which lie wholly within one count. */
+static void small_counts(wk_random *random, small_count law, double most, size_t count, double *out) {
+    enum { CELLS = 1024, SHARED = 255 };
+    uint8_t counts[CELLS];
+    const bool listed = count >= 64;
+    if (listed) memset(counts, SHARED, sizeof counts);
+    double below = 0, mass = law.at_zero;
+    for (int k = 0; listed && mass > 0 && below < 1 - 1. / CELLS; k++) {
+        const int first = (int)(below * CELLS + 1.001), end = (int)((below + mass) * CELLS - 0.001);
+        if (first < end) memset(counts + first, k, (size_t)(end - first));
+        below += mass;
+        mass *= law.over / (k + 1) - law.less;
+    }
+    for (size_t i = 0; i < count; i += !isnan(out[i])) {
+        const double u = wk_random_uniform(random);
+        const int known = listed ? counts[(int)(u * CELLS)] : SHARED;
+        const double k = known == SHARED ? invert_count(law, u) : known;
+        out[i] = k > most ? most : k;
     }
 }
 
-/* Transformed rejection (Hormann 1993), here and for the binomial. */
-double wk_random_poisson(wk_random *random, double mean) {
-    if (!isfinite(mean)) return mean;
-    if (mean < 10) return count_from_zero(random, exp(-mean), mean, 0);
-    const double b = 0.931 + 2.53 * sqrt(mean), a = -0.059 + 0.02483 * b, sure = 0.9277 - 3.6224 / (b - 2);
-    for (;;) {
-        const double u = wk_random_uniform(random) - 0.5, v = wk_random_uniform(random), room = 0.5 - fabs(u);
-        const double k = floor((2 * a / room + b) * u + mean + 0.43);
-        if (room >= 0.07 && v <= sure) return k;
-        if (k < 0 || (room < 0.013 && v > room)) continue;
-        if (log(v * (1.1239 + 1.1328 / (b - 3.4)) / (a / (room * room) + b)) <= wk_poisson_log_mass(k, mean)) return k;
+/* Transformed rejection (Hormann 1993), here and for the binomial. A rejected count is written, and then overwritten.
+ */
+void wk_random_poissons(wk_random *random, double mean, size_t count, double *out) {
+    for (size_t i = 0; !isfinite(mean) && i < count; i++) out[i] = mean;
+    if (!isfinite(mean)) return;
+    if (mean < 10) {
+        small_counts(random, (small_count){exp(-mean), mean, 0}, INFINITY, count, out);
+        return;
     }
+    const double b = 0.931 + 2.53 * sqrt(mean), a = -0.059 + 0.02483 * b, sure = 0.9277 - 3.6224 / (b - 2);
+    const double height = 1.1239 + 1.1328 / (b - 3.4);
+    wk_mass_memo memo;
+    wk_mass_memo_start(&memo, count);
+    for (size_t i = 0; i < count;) {
+        const double u = wk_random_uniform(random) - 0.5, v = wk_random_uniform(random), room = 0.5 - fabs(u);
+        const double k = out[i] = floor((2 * a / room + b) * u + mean + 0.43);
+        const bool certain = (room >= 0.07) & (v <= sure), possible = (k >= 0) & ((room >= 0.013) | (v <= room));
+        struct wk_mass_slot *slot = wk_mass_memo_slot(&memo, k);
+        if ((slot->count != k) & possible & !certain)
+            *slot = (struct wk_mass_slot){k, exp(wk_poisson_log_mass(k, mean))};
+        i += certain | (possible & (v * height <= slot->mass * (a / (room * room) + b)));
+    }
+}
+
+void wk_random_binomials(wk_random *random, double size, double prob, size_t count, double *out) {
+    for (size_t i = 0; isnan(size * prob) && i < count; i++) out[i] = NAN;
+    if (isnan(size * prob)) return;
+    if (prob > 0.5) {
+        wk_random_binomials(random, size, 1 - prob, count, out);
+        for (size_t i = 0; i < count; i++) out[i] = size - out[i];
+        return;
+    }
+    const double q = 1 - prob, odds = prob / q;
+    if (size * prob < 10) {
+        small_counts(random, (small_count){exp(size * log1p(-prob)), (size + 1) * odds, odds}, size, count, out);
+        return;
+    }
+    const double sd = sqrt(size * prob * q), b = 1.15 + 2.53 * sd, a = -0.0873 + 0.0248 * b + 0.01 * prob;
+    const double mode = floor((size + 1) * prob), sure = 0.92 - 4.2 / b, height = (2.83 + 5.1 / b) * sd;
+    double log_top = NAN;
+    wk_mass_memo memo;
+    wk_mass_memo_start(&memo, count);
+    for (size_t i = 0; i < count;) {
+        const double u = wk_random_uniform(random) - 0.5, v = wk_random_uniform(random), room = 0.5 - fabs(u);
+        const double k = out[i] = floor((2 * a / room + b) * u + size * prob + 0.5);
+        const bool certain = (room >= 0.07) & (v <= sure), possible = (k >= 0) & (k <= size);
+        struct wk_mass_slot *slot = wk_mass_memo_slot(&memo, k);
+        if ((slot->count != k) & possible & !certain) {
+            if (isnan(log_top)) log_top = wk_binomial_log_mass(mode, size - mode, prob, q);
+            *slot = (struct wk_mass_slot){k, exp(wk_binomial_log_mass(k, size - k, prob, q) - log_top)};
+        }
+        i += possible & (certain | (v * height <= slot->mass * (a / (room * room) + b)));
+    }
+}
+
+double wk_random_poisson(wk_random *random, double mean) {
+    double draw;
+    wk_random_poissons(random, mean, 1, &draw);
+    return draw;
 }
 
 double wk_random_binomial(wk_random *random, double size, double prob) {
-    if (isnan(size * prob)) return NAN;
-    if (prob > 0.5) return size - wk_random_binomial(random, size, 1 - prob);
-    const double q = 1 - prob, odds = prob / q;
-    if (size * prob < 10) return fmin(size, count_from_zero(random, exp(size * log1p(-prob)), (size + 1) * odds, odds));
-    const double sd = sqrt(size * prob * q), b = 1.15 + 2.53 * sd, a = -0.0873 + 0.0248 * b + 0.01 * prob;
-    const double mode = floor((size + 1) * prob);
-    for (;;) {
-        const double u = wk_random_uniform(random) - 0.5, v = wk_random_uniform(random), room = 0.5 - fabs(u);
-        const double k = floor((2 * a / room + b) * u + size * prob + 0.5);
-        if (k < 0 || k > size) continue;
-        if (room >= 0.07 && v <= 0.92 - 4.2 / b) return k;
-        if (log(v * (2.83 + 5.1 / b) * sd / (a / (room * room) + b)) <=
-            wk_binomial_log_mass(k, size - k, prob, q) - wk_binomial_log_mass(mode, size - mode, prob, q))
-            return k;
-    }
+    double draw;
+    wk_random_binomials(random, size, prob, 1, &draw);
+    return draw;
 }

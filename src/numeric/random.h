@@ -3,9 +3,11 @@
 #ifndef WK_NUMERIC_RANDOM_H
 #define WK_NUMERIC_RANDOM_H
 
+#include <math.h>
+#include <stddef.h>
 #include <stdint.h>
 
-enum { WK_RANDOM_WORDS = 8 };
+enum { WK_RANDOM_WORDS = 32 };
 
 typedef struct wk_random {
     uint64_t seed, replicate, counter;
@@ -31,12 +33,52 @@ static inline double wk_random_uniform(wk_random *random) {
 
 uint64_t wk_random_below(wk_random *random, uint64_t count); /* 0 to count - 1, without bias */
 
-/* Standard forms: mean 0 and sd 1, or rate 1. Arguments must be finite and within their domains. */
-double wk_random_normal(wk_random *random);
-double wk_random_exponential(wk_random *random);
+extern const double wk_ziggurat_edges[129];
+double wk_random_normal_edge(wk_random *random, uint64_t layer, double x); /* NaN: x is rejected */
+
+/* Standard forms: mean 0 and sd 1, or rate 1. Arguments must be finite and within their domains.
+ * The normal is by the ziggurat (Marsaglia and Tsang 2000), with the layer and the position from separate bits. */
+static inline double wk_random_normal(wk_random *random) {
+    for (;;) {
+        const uint64_t bits = wk_random_bits(random), layer = bits & 127;
+        double x = (double)((int64_t)(bits >> 11) - (INT64_C(1) << 52)) * 0x1p-52 * wk_ziggurat_edges[layer];
+        if (__builtin_expect(fabs(x) < wk_ziggurat_edges[layer + 1], 1)) return x;
+        x = wk_random_normal_edge(random, layer, x);
+        if (!isnan(x)) return x;
+    }
+}
+
+static inline double wk_random_exponential(wk_random *random) { return -log(wk_random_uniform(random)); }
 double wk_random_gamma(wk_random *random, double shape);
 double wk_random_beta(wk_random *random, double a, double b);
+
+/* Many draws are the same as that many single ones, and share their set-up. */
+void wk_random_gammas(wk_random *random, double shape, size_t count, double *out);
+void wk_random_poissons(wk_random *random, double mean, size_t count, double *out);
+void wk_random_binomials(wk_random *random, double size, double prob, size_t count, double *out);
 double wk_random_poisson(wk_random *random, double mean);
 double wk_random_binomial(wk_random *random, double size, double prob);
+
+/* The probabilities of the counts that a rejection method has lately tried. */
+typedef struct wk_mass_memo {
+    uint64_t mask;
+    struct wk_mass_slot {
+        double count, mass;
+    } slots[512];
+} wk_mass_memo;
+
+static inline void wk_mass_memo_start(wk_mass_memo *memo, size_t draws) {
+    memo->mask = draws < 32 ? 0 : 511;
+    for (size_t i = 0; i <= memo->mask; i++) memo->slots[i] = (struct wk_mass_slot){NAN, NAN};
+}
+
+/* It holds this count's mass if its `count` is equal. */
+static inline struct wk_mass_slot *wk_mass_memo_slot(wk_mass_memo *memo, double count) {
+    const union {
+        double value;
+        uint64_t bits;
+    } shifted = {count + 0x1p52};
+    return &memo->slots[shifted.bits & memo->mask];
+}
 
 #endif

@@ -1,7 +1,9 @@
 /* Variables given by a list: of atoms with their probabilities, or of simulated draws. */
 #include "design/variable/variable.h"
 
+#include "base/fold.h"
 #include "base/parallel.h"
+#include "numeric/sort.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -115,11 +117,17 @@ static wilks_status draw_block(void *job, size_t index, size_t worker, wilks_err
     (void)worker;
     const sampling *s = job;
     wk_random random = wk_random_stream(s->seed, index);
-    for (size_t i = index * BLOCK; i < (index + 1) * BLOCK && i < s->count; i++)
-        if (isnan(s->out[i] = s->v->draw(s->v, &random)))
+    const size_t count = wk_min(BLOCK, s->count - index * BLOCK);
+    const wk_member *member = wk_rv_as_member(s->v);
+    double *out = s->out + index * BLOCK;
+    if (member) member->dist->draws(&random, member->a, count, out);
+    for (size_t i = 0; i < count; i++) {
+        if (!member) out[i] = s->v->draw(s->v, &random);
+        if (isnan(out[i]))
             return wk_fail(error, WILKS_ERR_DOMAIN,
                            "the function, or a distribution's argument, is undefined at some values of the variables; "
                            "restrict their ranges");
+    }
     return WILKS_OK;
 }
 
@@ -197,7 +205,7 @@ static const wk_rv *empirical(wk_arena *arena, const double *sorted, size_t coun
 static wilks_status sort_batch(void *job, size_t index, size_t worker, wilks_error *error) {
     (void)worker, (void)error;
     const sampling *s = job;
-    qsort(s->out + index * s->count, s->count, sizeof *s->out, by_value);
+    wk_sort(s->out + index * s->count, s->count);
     return WILKS_OK;
 }
 
