@@ -35,13 +35,10 @@ WK_INLINE size_t vec_padded(size_t count) { return (count + WK_LANES - 1) / WK_L
 
 WK_INLINE vec vec_of(double x) { return x - (vec){0}; }
 
-WK_INLINE vec vec_load(const double *from) {
-    vec v;
-    memcpy(&v, from, sizeof v);
-    return v;
-}
-
-WK_INLINE void vec_store(double *to, vec v) { memcpy(to, &v, sizeof v); }
+/* Not by memcpy(), whose stores could change anything, so that every pointer and count would be read again. */
+typedef vec vec_unaligned __attribute__((aligned(8)));
+WK_INLINE vec vec_load(const double *from) { return *(const vec_unaligned *)from; }
+WK_INLINE void vec_store(double *to, vec v) { *(vec_unaligned *)to = v; }
 
 /* The first `count` lanes from memory, and `fill` in the rest. */
 WK_INLINE vec vec_load_some(const double *from, size_t count, double fill) {
