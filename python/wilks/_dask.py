@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from itertools import chain
 from typing import Any
 
 from dask.base import compute, get_scheduler
@@ -14,6 +16,7 @@ from ._options import How, inference_names
 from ._progress import Progress
 
 _MERGED_AT_ONCE = 32
+_PARTS_IN_A_TASK = 4  # a task holds all of its partitions in memory
 _INLINE_BYTES = 1 << 20
 
 
@@ -30,15 +33,14 @@ def _needed_columns(request: bytes, frame: Any) -> list[Any]:
     return needed
 
 
-def _summarize(part: int, partition: Any, request: bytes, names: list[Any], threads: int) -> bytes:
+def _summarize(request: bytes, parts: list[int], partitions: list[Any], names: list[Any], threads: int) -> list[bytes]:
     """`names` are all the frame's columns, so that a message can suggest one that was not loaded."""
-    return _core.partial_summarize(
-        (threads, None), request, part, Source(dict.fromkeys(names) | dict(partition.items()))
-    )
+    sources = (Source(dict.fromkeys(names) | dict(partition.items())) for partition in partitions)
+    return [_core.partial_summarize((threads, None), request, *pair) for pair in zip(parts, sources, strict=True)]
 
 
-def _merge(found: list[bytes], request: bytes) -> bytes:
-    return partials.merge(request, found)
+def _merge(found: list[list[bytes]], request: bytes) -> list[bytes]:
+    return [partials.merge(request, chain.from_iterable(found))]
 
 
 class _Scheduler:
@@ -47,13 +49,17 @@ class _Scheduler:
     def partitions(self, frame: Any) -> list[Any]:
         return list(frame.to_delayed())
 
+    def batches(self, partitions: list[Any]) -> list[list[int]]:
+        """The parts that each task is to summarize."""
+        return [[part] for part in range(len(partitions))]
+
     def share(self, request: bytes, tasks: int) -> Any:
         return request
 
     def map(self, function: Any, rows: list[tuple[Any, ...]]) -> list[Any]:
         return [delayed(function, pure=False)(*row) for row in rows]
 
-    def gather(self, tasks: list[Any]) -> list[bytes]:
+    def gather(self, tasks: list[Any]) -> list[list[bytes]]:
         return list(compute(*tasks, optimize_graph=False))
 
 
@@ -66,6 +72,23 @@ class _Cluster(_Scheduler):
     def partitions(self, frame: Any) -> list[Any]:
         return list(self._client.compute(super().partitions(frame)))
 
+    def batches(self, partitions: list[Any]) -> list[list[int]]:
+        """Scheduling a task costs as much as summing 100,000 rows, so partitions on one worker share tasks."""
+        from distributed import wait
+
+        if len(partitions) > _MERGED_AT_ONCE:  # only consecutive parts can be merged
+            return super().batches(partitions)
+        wait(partitions)
+        holders, threads = self._client.who_has(partitions), self._client.nthreads()
+        held: dict[str, list[int]] = {}
+        for part, partition in enumerate(partitions):
+            held.setdefault(min(holders.get(partition.key, ()), default=""), []).append(part)
+        batches = []
+        for worker, parts in held.items():
+            tasks = max(min(threads.get(worker, 1), len(parts)), math.ceil(len(parts) / _PARTS_IN_A_TASK))
+            batches += [parts[first::tasks] for first in range(tasks)]
+        return batches
+
     def share(self, request: bytes, tasks: int) -> Any:
         """A large request is a task's result, so that it reaches each worker once and outlives the loss of any."""
         return request if len(request) * tasks <= _INLINE_BYTES else self._client.submit(bytes, request, pure=False)
@@ -74,7 +97,7 @@ class _Cluster(_Scheduler):
         """No keywords: Dask turns a large one into a task of that name, and those of successive passes collide."""
         return list(self._client.map(function, *zip(*rows, strict=True), pure=False))
 
-    def gather(self, tasks: list[Any]) -> list[bytes]:
+    def gather(self, tasks: list[Any]) -> list[list[bytes]]:
         return list(self._client.gather(tasks))
 
 
@@ -84,15 +107,14 @@ def _scheduler() -> _Scheduler:
     return _Cluster(client) if hasattr(client, "gather") else _Scheduler()
 
 
-def _one_pass(
-    scheduler: _Scheduler, request: bytes, partitions: list[Any], names: list[Any], threads: int
-) -> list[bytes]:
-    shared = scheduler.share(request, len(partitions))
-    tasks = scheduler.map(_summarize, [(k, part, shared, names, threads) for k, part in enumerate(partitions)])
+def _one_pass(scheduler: _Scheduler, request: bytes, work: list[tuple[Any, ...]]) -> list[bytes]:
+    """`work` has, for each task, the arguments of _summarize() that follow the request."""
+    shared = scheduler.share(request, len(work))
+    tasks = scheduler.map(_summarize, [(shared, *arguments) for arguments in work])
     while len(tasks) > _MERGED_AT_ONCE:
         runs = [tasks[i : i + _MERGED_AT_ONCE] for i in range(0, len(tasks), _MERGED_AT_ONCE)]
         tasks = scheduler.map(_merge, [(run, shared) for run in runs])
-    return scheduler.gather(tasks)
+    return list(chain.from_iterable(scheduler.gather(tasks)))
 
 
 def fit_on_cluster(how: How, command: str, frame: Any, keywords: dict[str, Any]) -> Fit:
@@ -105,10 +127,11 @@ def fit_on_cluster(how: How, command: str, frame: Any, keywords: dict[str, Any])
     partitions = scheduler.partitions(frame[_needed_columns(step, frame) or names[:1]])
     if len(partitions) != frame.npartitions:  # Dask may fuse small files
         step = partials._begin(how, command, keywords, len(partitions))
+    work = [(parts, [partitions[k] for k in parts], names, how[0] or 1) for parts in scheduler.batches(partitions)]
 
     progress, passes = Progress(), 0
     while isinstance(step, bytes):
-        step = partials._advance(step, _one_pass(scheduler, step, partitions, names, how[0] or 1))
+        step = partials._advance(step, _one_pass(scheduler, step, work))
         passes += 1
         progress("passes over the partitions", passes, 0)
 
