@@ -114,18 +114,46 @@ static bool parse_decorated(const wk_notation *notation, wk_span span, double *o
     return true;
 }
 
+static bool parse_number(const wk_notation *notation, wk_span span, double *out) {
+    const char *end = span.text + span.length;
+    return (notation->decimal == '.' && wk_parse_number(span.text, end, out) == end) ||
+           parse_decorated(notation, span, out);
+}
+
 wk_reading wk_cell_number(const wk_notation *notation, wk_span cell, double *out) {
     cell = wk_cell_trim(cell);
-    const char *end = cell.text + cell.length;
     if (!cell.length || (cell.length == 2 && !memcmp(cell.text, "NA", 2)) || wk_cell_is_listed(notation, cell))
         return *out = NAN, WK_READ_MISSING;
-    if ((notation->decimal == '.' && wk_parse_number(cell.text, end, out) == end) ||
-        parse_decorated(notation, cell, out))
-        return isnan(*out) ? WK_READ_MISSING : WK_READ_NUMBER;
+    if (parse_number(notation, cell, out))
+        return isnan(*out) || wk_number_is_listed(notation, *out) ? (*out = NAN, WK_READ_MISSING) : WK_READ_NUMBER;
     *out = NAN;
     return wk_is_missing(cell.text, cell.length) ? WK_READ_MISSING
            : wk_is_gap(cell.text, cell.length)   ? WK_READ_GAP
                                                  : WK_READ_TEXT;
+}
+
+static bool is_one_of(const char *text, const char *characters) {
+    return text[0] && !text[1] && strchr(characters, text[0]);
+}
+
+wilks_status wk_notation_from(const wilks_read_options *options, wk_arena *arena, wk_notation *out,
+                              wilks_error *error) {
+    const char *thousands = !options->thousands ? "" : strcmp(options->thousands, "space") ? options->thousands : " ";
+    const char *decimal = options->decimal ? options->decimal : *thousands == '.' ? "," : ".";
+    if (!is_one_of(decimal, ".,"))
+        return wk_fail(error, WILKS_ERR_ARGUMENT, "--decimal is \"%s\"; give . or ,", decimal);
+    if (options->thousands && (!is_one_of(thousands, ",.' _") || *thousands == *decimal))
+        return wk_fail(error, WILKS_ERR_ARGUMENT,
+                       "--thousands is \"%s\"; give , . ' or space, and not the decimal mark", options->thousands);
+    *out = (wk_notation){
+        *decimal, *thousands, options->strip, options->missing, wk_new(arena, double, options->missing.count), 0};
+    if (!out->missing_numbers) return wk_out_of_memory(error);
+    for (size_t i = 0; i < options->missing.count; i++) {
+        const wk_span code = {options->missing.items[i], strlen(options->missing.items[i])};
+        double *number = &out->missing_numbers[out->missing_number_count];
+        out->missing_number_count += code.length && parse_number(out, code, number);
+    }
+    return WILKS_OK;
 }
 
 static bool is_text(wk_span span) {

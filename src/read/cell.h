@@ -2,6 +2,7 @@
 #ifndef WK_READ_CELL_H
 #define WK_READ_CELL_H
 
+#include "base/arena.h"
 #include "read/block.h"
 
 #include <wilks/read.h>
@@ -10,7 +11,18 @@
 typedef struct wk_notation {
     char decimal, thousands; /* `thousands` is 0 for none, and a space for any kind of space */
     wilks_texts strip, missing;
+    double *missing_numbers; /* those of `missing` that are numbers, which match however they are written */
+    size_t missing_number_count;
 } wk_notation;
+
+/* From the options, which it checks. */
+wilks_status wk_notation_from(const wilks_read_options *options, wk_arena *arena, wk_notation *out, wilks_error *error);
+
+static inline bool wk_number_is_listed(const wk_notation *notation, double number) {
+    for (size_t i = 0; i < notation->missing_number_count; i++)
+        if (notation->missing_numbers[i] == number) return true;
+    return false;
+}
 
 typedef enum wk_reading { WK_READ_NUMBER, WK_READ_MISSING, WK_READ_GAP, WK_READ_TEXT } wk_reading;
 

@@ -33,10 +33,17 @@ static void add_up(const double *values, size_t rows, wk_part *part) {
     for (row = 0; row < rows && !part->has_numbers; row++) part->has_numbers = !isnan(values[row]);
 }
 
+/* As "-9,5" is, when the file itself shows that it has decimal commas. Only its text can then be matched. */
+static bool lists_unparsed_number(const wk_notation *notation) {
+    size_t with_digits = 0;
+    for (size_t i = 0; i < notation->missing.count; i++)
+        with_digits += strpbrk(notation->missing.items[i], "0123456789") != NULL;
+    return with_digits > notation->missing_number_count;
+}
+
 static void parse_numbers(const struct wk_scan_kernels *kernels, const wk_notation *notation, const wk_cells *cells,
                           size_t source, uint32_t *left, double *values, wk_part *part) {
-    bool plain = true; /* unless a number such as -999 means missing */
-    for (size_t i = 0; i < notation->missing.count; i++) plain &= !strpbrk(notation->missing.items[i], "0123456789");
+    const bool plain = !lists_unparsed_number(notation);
     const size_t count = plain ? kernels->numbers(cells, source, notation->decimal, values, left) : cells->rows;
     part->stray = cells->rows;
     for (size_t i = 0; i < count && part->stray == cells->rows; i++) {
@@ -45,6 +52,8 @@ static void parse_numbers(const struct wk_scan_kernels *kernels, const wk_notati
         if (reading == WK_READ_TEXT) part->stray = row;
         if (reading == WK_READ_GAP && !part->gaps++) part->first_gap = row;
     }
+    for (size_t row = 0; notation->missing_number_count && row < part->stray; row++)
+        if (wk_number_is_listed(notation, values[row])) values[row] = NAN;
     add_up(values, part->stray, part);
 }
 

@@ -192,7 +192,6 @@ static wilks_status choose_columns(header *self, size_t *cells, wilks_error *err
 
 static wilks_status make_columns(header *self, size_t *cells, wilks_error *error) {
     wk_reader *reader = self->reader;
-    const wilks_texts as_text = reader->options->text;
     reader->first_file = self->layout->file;
     reader->columns = wk_new(&reader->arena, wk_gathered, self->loaded.count);
     if (reader->arena.failed) return wk_out_of_memory(error);
@@ -204,11 +203,10 @@ static wilks_status make_columns(header *self, size_t *cells, wilks_error *error
         wk_gathered *gathered = &reader->columns[reader->count++];
         gathered->name = name, gathered->position = reader->table->count - 1;
         gathered->unnamed = !*self->names[column];
-        gathered->as_text = (as_text.count && wilks_column_is_wanted(as_text, name)) ||
-                            !wilks_column_is_wanted(reader->options->typed, name);
+        gathered->as_text =
+            wk_is_asked_as_text(reader->options, name) || !wilks_column_is_wanted(reader->options->typed, name);
     }
-    const wk_column *found;
-    for (size_t i = 0; i < as_text.count; i++) WK_TRY(wk_table_find(reader->table, as_text.items[i], &found, error));
+    WK_TRY(wk_check_text_option(reader, error));
     self->layout->sources = cells;
     return wk_store_new(reader->table, reader->count, reader->budget / 2, &reader->store, error);
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "read/cell.h"
+#include "read/limits.h"
 #include "table/looks.h"
 
 #include <math.h>
@@ -10,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { CHUNK = 65536, MAX_LINE = 1 << 24 };
+enum { CHUNK = 65536 };
 
 typedef struct live {
     const wilks_read_options *options;
@@ -123,10 +124,10 @@ static wilks_status take_bytes(live *self, const char *bytes, size_t count, bool
         self->line.length = 0, begin = at + 1;
     }
     wk_buffer_add(&self->line, bytes + begin, count - begin);
-    if (self->line.length > MAX_LINE)
+    if (self->line.length > WK_LONGEST_ROW)
         return wk_fail(error, WILKS_ERR_LIMIT,
                        "%s, line %zu: the line is over %d bytes long, or has a quote that is never closed",
-                       self->stream->name, self->lines + 1, MAX_LINE);
+                       self->stream->name, self->lines + 1, WK_LONGEST_ROW);
     return self->line.failed ? wk_out_of_memory(error) : WILKS_OK;
 }
 
@@ -148,18 +149,15 @@ static wilks_status read_all(live *self, char *chunk, wilks_error *error) {
 
 wilks_status wk_live_read(const wilks_context *ctx, const char *path, const wilks_read_options *options,
                           const char *column, wk_live_taker *take, void *user, wilks_error *error) {
-    const char *thousands = !options->thousands ? "" : strcmp(options->thousands, "space") ? options->thousands : " ";
-    live self = {options,
-                 column,
-                 {*(options->decimal ? options->decimal : "."), *thousands, options->strip, options->missing},
-                 .to_skip = options->skip_after,
-                 .take = take,
-                 .user = user};
+    live self = {options, column, .to_skip = options->skip_after, .take = take, .user = user};
+    wk_arena arena = {0};
     wk_watch watch = {ctx, pthread_self(), false};
-    char *chunk = malloc(CHUNK);
-    wilks_status status = chunk ? wk_stream_open(path, &watch, &self.stream, error) : wk_out_of_memory(error);
+    char *chunk = wk_new(&arena, char, CHUNK);
+    wilks_status status = chunk ? wk_notation_from(options, &arena, &self.notation, error) : wk_out_of_memory(error);
+    if (!status) status = wk_stream_open(path, &watch, &self.stream, error);
     if (!status) status = read_all(&self, chunk, error);
     wk_stream_close(self.stream);
-    free(chunk), free(self.line.bytes), free(self.cell.bytes);
+    wk_arena_free(&arena);
+    free(self.line.bytes), free(self.cell.bytes);
     return status;
 }

@@ -2,32 +2,24 @@
 #ifndef WK_READ_PACKAGE_H
 #define WK_READ_PACKAGE_H
 
-#include "read/stream.h"
+#include "read/xml.h"
 
-/* Names come without their namespace prefix. `end` gets the text since the last tag. Either may be NULL. */
-typedef struct wk_xml_handler {
-    wilks_status (*start)(void *user, const char *name, const char **attributes, wilks_error *error);
-    wilks_status (*end)(void *user, const char *name, const char *text, wilks_error *error);
-    void *user;
-} wk_xml_handler;
+/* It must not move once it is open. */
+typedef struct wk_package {
+    const char *name;
+    wk_bytes file;
+    uint64_t unpacked; /* the bytes made from it so far, which the limit on expansion counts */
+    void *archive;
+} wk_package;
 
-typedef struct wk_package wk_package;
-
-wilks_status wk_package_open(wk_stream *stream, wk_package **out, wilks_error *error);
+wilks_status wk_package_open(wk_package *package, wk_stream *stream, wilks_error *error);
 void wk_package_close(wk_package *package);
 
 bool wk_package_has(wk_package *package, const char *part);
 
-/* One part at a time: begin it, then step until it is done; or parse it whole. */
-wilks_status wk_package_begin(wk_package *package, const char *part, wk_xml_handler handler, wilks_error *error);
-wilks_status wk_package_step(wk_package *package, bool *done, wilks_error *error);
+/* One part at a time: begin it, and add pieces of it to a buffer until it is done; or parse it whole. */
+wilks_status wk_package_begin(wk_package *package, const char *part, wilks_error *error);
+wilks_status wk_package_read(wk_package *package, wk_buffer *to, bool *done, wilks_error *error);
 wilks_status wk_package_parse(wk_package *package, const char *part, wk_xml_handler handler, wilks_error *error);
-
-/* Counts bytes made from the archive against the limit on expansion. */
-wilks_status wk_package_charge(wk_package *package, size_t bytes, wilks_error *error);
-wilks_status wk_package_damaged(const wk_package *package, const char *reason, wilks_error *error);
-
-/* "" when absent. */
-const char *wk_xml_attribute(const char **attributes, const char *name);
 
 #endif

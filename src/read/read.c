@@ -4,10 +4,6 @@
 
 #include <sys/stat.h>
 
-static bool is_one_of(const char *text, const char *characters) {
-    return text[0] && !text[1] && strchr(characters, text[0]);
-}
-
 static wilks_status take_separator(const char *sep, wk_separator *out, wilks_error *error) {
     if (!strcmp(sep, "tab") || !strcmp(sep, "\\t"))
         *out = (wk_separator){'\t', 0};
@@ -22,19 +18,19 @@ static wilks_status take_separator(const char *sep, wk_separator *out, wilks_err
 
 static wilks_status take_options(wk_reader *reader, wilks_error *error) {
     const wilks_read_options *options = reader->options;
-    const char *thousands = !options->thousands ? "" : strcmp(options->thousands, "space") ? options->thousands : " ";
-    const char *decimal = options->decimal ? options->decimal : *thousands == '.' ? "," : ".";
-    if (!is_one_of(decimal, ".,"))
-        return wk_fail(error, WILKS_ERR_ARGUMENT, "--decimal is \"%s\"; give . or ,", decimal);
-    if (options->thousands && (!is_one_of(thousands, ",.' _") || *thousands == *decimal))
-        return wk_fail(error, WILKS_ERR_ARGUMENT,
-                       "--thousands is \"%s\"; give , . ' or space, and not the decimal mark", options->thousands);
+    WK_TRY(wk_notation_from(options, &reader->arena, &reader->notation, error));
     if (options->skip_after > WK_MOST_SKIPPED_AFTER || options->skip_last > WK_MOST_SKIPPED_LAST)
         return wk_fail(error, WILKS_ERR_LIMIT, "the limits are --skip-after %d and --skip-last %d",
                        WK_MOST_SKIPPED_AFTER, WK_MOST_SKIPPED_LAST);
-    reader->notation = (wk_notation){*decimal, *thousands, options->strip, options->missing};
     if (options->sep) WK_TRY(take_separator(options->sep, &reader->separator, error));
     return wk_memory_budget(options->memory, &reader->budget, error);
+}
+
+wilks_status wk_check_text_option(const wk_reader *reader, wilks_error *error) {
+    const wilks_texts names = reader->options->text;
+    const wk_column *found;
+    for (size_t i = 0; i < names.count; i++) WK_TRY(wk_table_find(reader->table, names.items[i], &found, error));
+    return WILKS_OK;
 }
 
 static wilks_status refuse_other_formats(const wk_stream *stream, wilks_error *error) {
@@ -64,7 +60,7 @@ static wilks_status read_stream(wk_reader *reader, wk_stream **stream, wilks_err
     const wilks_read_options *options = reader->options;
     WK_TRY(wk_stream_decompress(stream, error));
     if (wk_stream_has(*stream, 0, "PK\3\4", 4)) {
-        WK_TRY(wk_stream_sheet(stream, options->sheet, reader->table, error));
+        WK_TRY(wk_stream_sheet(reader, stream, error));
         return wk_read_delimited(reader, *stream, true, error);
     }
     if (options->sheet)

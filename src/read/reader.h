@@ -47,6 +47,13 @@ typedef struct wk_reader {
     uint64_t bytes_read, bytes_expected; /* over all files; the second is 0 when unknown */
 } wk_reader;
 
+static inline bool wk_is_asked_as_text(const wilks_read_options *options, const char *name) {
+    return options->text.count && wilks_column_is_wanted(options->text, name);
+}
+
+/* read.c: fails when a name in the `text` option is not among the table's. */
+wilks_status wk_check_text_option(const wk_reader *reader, wilks_error *error);
+
 /* How one file is laid out. */
 typedef struct wk_layout {
     const char *file;
@@ -123,7 +130,7 @@ wilks_status wk_reader_finish(wk_reader *reader, wilks_error *error);
 
 /* The formats. A sheet comes as delimited text, with a comma between cells and a line for each row. */
 wilks_status wk_read_delimited(wk_reader *reader, wk_stream *stream, bool is_sheet, wilks_error *error);
-wilks_status wk_stream_sheet(wk_stream **stream, const char *sheet, wilks_table *table, wilks_error *error);
+wilks_status wk_stream_sheet(wk_reader *reader, wk_stream **stream, wilks_error *error);
 bool wk_is_statistical_file(const wk_stream *stream);
 wilks_status wk_read_statistical(wk_reader *reader, wk_stream *stream, wilks_error *error);
 

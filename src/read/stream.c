@@ -1,6 +1,7 @@
 #include "read/stream.h"
 
 #include "base/fold.h"
+#include "table/pages.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -103,13 +104,17 @@ bool wk_stream_has(const wk_stream *stream, size_t at, const char *magic, size_t
 wilks_status wk_stream_slurp(wk_stream *stream, wk_bytes *out, wilks_error *error) {
     *out = (wk_bytes){0};
     for (size_t room = stream->size ? stream->size + 1 : 65536, got;; room *= 2) {
-        char *larger = realloc(out->bytes, room);
+        char *larger = wk_pages_new(room);
         if (!larger) return wk_out_of_memory(error);
-        out->bytes = larger;
+        if (out->size) memcpy(larger, out->bytes, out->size);
+        wk_bytes_free(out);
+        out->bytes = larger, out->room = room;
         WK_TRY(wk_stream_fill(stream, larger + out->size, room - out->size, &got, error));
         if ((out->size += got) < room) return WILKS_OK;
     }
 }
+
+void wk_bytes_free(wk_bytes *whole) { wk_pages_free(whole->bytes, whole->room); }
 
 size_t wk_bytes_read(wk_bytes *whole, void *to, size_t size) {
     if ((size = whole->at < whole->size ? wk_min(size, whole->size - whole->at) : 0))

@@ -46,11 +46,12 @@ bool wk_stream_has(const wk_stream *stream, size_t at, const char *magic, size_t
 /* A file in memory, for formats that must be read out of order. */
 typedef struct wk_bytes {
     char *bytes;
-    size_t size, at;
+    size_t size, room, at;
 } wk_bytes;
 
-/* The caller frees `out->bytes`, even after a failure. */
+/* The caller frees `out`, even after a failure. */
 wilks_status wk_stream_slurp(wk_stream *stream, wk_bytes *out, wilks_error *error);
+void wk_bytes_free(wk_bytes *whole);
 size_t wk_bytes_read(wk_bytes *whole, void *to, size_t size);
 bool wk_bytes_seek(wk_bytes *whole, int64_t offset, int whence);
 

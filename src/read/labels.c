@@ -1,0 +1,150 @@
+/* From the stored values of a Stata, SPSS or SAS file, and their labels, to numbers or factors. */
+#include "base/text.h"
+#include "read/statistical.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static int by_set_and_key(const void *a, const void *b) {
+    const wk_label *x = a, *y = b;
+    const int order = strcmp(x->set, y->set);
+    if (order || !x->text_key != !y->text_key) return order ? order : x->text_key ? 1 : -1;
+    return x->text_key ? strcmp(x->text_key, y->text_key) : (x->key > y->key) - (x->key < y->key);
+}
+
+static bool has_labels(const wk_stored_file *file, const wk_stored_variable *variable) {
+    return file->label_count && *variable->label_set;
+}
+
+static wk_label *label_of(const wk_stored_file *file, const wk_stored_variable *variable, double key,
+                          const char *text_key) {
+    const wk_label wanted = {.set = variable->label_set, .text_key = text_key, .key = key};
+    if (!has_labels(file, variable) || isnan(key)) return NULL;
+    return bsearch(&wanted, file->labels, file->label_count, sizeof wanted, by_set_and_key);
+}
+
+static const double *numbers_of(const wk_stored_variable *variable) { return (const double *)variable->values.bytes; }
+
+static wilks_status finish_text(const wk_stored_file *file, wk_stored_variable *from, int32_t *codes, wk_column *column,
+                                wilks_error *error) {
+    WK_TRY(wk_column_from_text(&from->texts, codes, file->rows, &file->reader->table->arena, column, error));
+    if (wk_is_asked_as_text(file->reader->options, column->name)) column->doubt = NULL;
+    return WILKS_OK;
+}
+
+static wilks_status make_text(const wk_stored_file *file, wk_stored_variable *from, wk_column *column,
+                              wilks_error *error) {
+    int32_t *codes = (int32_t *)from->values.bytes, *recode = wk_new(&file->reader->arena, int32_t, from->texts.count);
+    const wilks_texts texts = wk_intern_take(&from->texts, &file->reader->arena);
+    if (!recode || !texts.items) return wk_out_of_memory(error);
+    for (size_t code = 0; code < texts.count; code++) {
+        const wk_label *found = label_of(file, from, 0, texts.items[code]);
+        const char *text = found ? found->text : texts.items[code];
+        if ((recode[code] = wk_intern_add(&from->texts, text, strlen(text))) < 0) return wk_out_of_memory(error);
+    }
+    for (size_t row = 0; row < file->rows; row++)
+        if (codes[row] >= 0) codes[row] = recode[codes[row]];
+    return finish_text(file, from, codes, column, error);
+}
+
+static wilks_status spell_numbers(const wk_stored_file *file, wk_stored_variable *from, wk_column *column,
+                                  wilks_error *error) {
+    int32_t *codes = wk_new(&file->reader->table->arena, int32_t, file->rows);
+    if (!codes) return wk_out_of_memory(error);
+    for (size_t row = 0; row < file->rows; row++) {
+        const double value = numbers_of(from)[row];
+        codes[row] = -1;
+        if (isnan(value)) continue;
+        const wk_label *found = label_of(file, from, value, NULL);
+        const wk_numeral numeral = wk_numeral_of(value, value == rint(value) ? 17 : 0);
+        const char *text = found ? found->text : numeral.text;
+        if ((codes[row] = wk_intern_add(&from->texts, text, strlen(text))) < 0) return wk_out_of_memory(error);
+    }
+    return finish_text(file, from, codes, column, error);
+}
+
+/* The levels are the labels that are used, in the order of their values. */
+static wilks_status make_labelled(const wk_stored_file *file, wk_stored_variable *from, wk_column *column,
+                                  wilks_error *error) {
+    wk_arena *arena = &file->reader->table->arena;
+    const wk_label *labels = file->labels;
+    int32_t *codes = wk_new(arena, int32_t, file->rows),
+            *levels = wk_new(&file->reader->arena, int32_t, file->label_count);
+    if (!codes || !levels) return wk_out_of_memory(error);
+    for (size_t i = 0; i < file->label_count; i++) {
+        if (!labels[i].used) continue;
+        const char *text = labels[i].text;
+        if (wk_intern_find(&from->texts, text, strlen(text)) >= 0)
+            text = wk_arena_format(arena, "%s (%s)", text, wk_numeral_of(labels[i].key, 0).text);
+        if (!text || (levels[i] = wk_intern_add(&from->texts, text, strlen(text))) < 0) return wk_out_of_memory(error);
+    }
+    for (size_t row = 0; row < file->rows; row++) {
+        const wk_label *found = label_of(file, from, numbers_of(from)[row], NULL);
+        codes[row] = found ? levels[found - labels] : -1;
+    }
+    column->type = WK_COLUMN_FACTOR, column->data = codes, column->levels = wk_intern_take(&from->texts, arena);
+    return column->levels.items ? WILKS_OK : wk_out_of_memory(error);
+}
+
+/* Marks the labels that are used, and finds the range of the values without one. Returns whether any is used. */
+static bool find_used_labels(const wk_stored_file *file, const wk_stored_variable *from, double *least,
+                             double *greatest) {
+    bool labelled = false;
+    for (size_t i = 0; i < file->label_count; i++) file->labels[i].used = false;
+    for (size_t row = 0; row < file->rows; row++) {
+        const double value = numbers_of(from)[row];
+        wk_label *found = label_of(file, from, value, NULL);
+        if (found)
+            labelled = found->used = true;
+        else
+            *least = fmin(*least, value), *greatest = fmax(*greatest, value);
+    }
+    return labelled;
+}
+
+/* Numbers that all have labels are categories. A label on the end of a scale changes nothing, but one on a value far
+ * from the rest, such as 99 for "refused", is likely an undeclared code for missing. */
+static wilks_status make_numbers(const wk_stored_file *file, wk_stored_variable *from, wk_column *column,
+                                 wilks_error *error) {
+    wilks_table *table = file->reader->table;
+    double least = INFINITY, greatest = -INFINITY;
+    const bool labelled = has_labels(file, from) && find_used_labels(file, from, &least, &greatest);
+    if (labelled && least > greatest) return make_labelled(file, from, column, error);
+    if (wk_is_asked_as_text(file->reader->options, from->name)) return spell_numbers(file, from, column, error);
+    for (size_t i = 0; labelled && i < file->label_count; i++) {
+        const wk_label *label = &file->labels[i];
+        const double key = label->key;
+        if (!label->used || (key >= least - 1 && key <= greatest + 1 && (key >= 0 || least < 0))) continue;
+        const wk_numeral code = wk_numeral_of(key, 0);
+        *column = wk_column_refused(
+            from->name, wk_arena_format(&table->arena,
+                                        "%s: column \"%s\" holds numbers, but %s is labelled \"%s\"; give --missing %s "
+                                        "if it means missing, or --codes to use all values as numbers",
+                                        file->name, from->name, code.text,
+                                        wk_excerpt_of(label->text, strlen(label->text)).text, code.text));
+        return WILKS_OK;
+    }
+    if (from->is_date)
+        wk_table_note(table, "Column \"%s\" holds dates, which are used as the numbers that the file stores.",
+                      from->name);
+    column->type = WK_COLUMN_NUMBER, column->data = numbers_of(from);
+    return WILKS_OK;
+}
+
+wilks_status wk_apply_labels(wk_stored_file *file, wilks_error *error) {
+    wilks_table *table = file->reader->table;
+    if (file->label_count) qsort(file->labels, file->label_count, sizeof *file->labels, by_set_and_key);
+    table->rows = file->rows;
+    for (size_t i = 0; i < file->variable_count; i++) {
+        wk_stored_variable *from = &file->variables[i];
+        wk_column column = {.name = from->name};
+        if (from->wanted && from->values.length != file->rows * (from->is_text ? sizeof(int32_t) : sizeof(double)))
+            return wk_fail(error, WILKS_ERR_DATA, "%s is damaged: its columns differ in length", file->name);
+        if (from->wanted) WK_TRY((from->is_text ? make_text : make_numbers)(file, from, &column, error));
+        WK_TRY(wk_table_add(table, &column, error));
+        if (column.data == from->values.bytes) continue;
+        free(from->values.bytes);
+        from->values = (wk_buffer){0};
+    }
+    return WILKS_OK;
+}
