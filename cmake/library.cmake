@@ -1,7 +1,7 @@
 # libwilks, its dependencies and every linker recipe.
 
 find_package(PkgConfig REQUIRED)
-set(WILKS_SHARED_DEPENDENCIES sleef jansson zlib libzstd minizip expat libutf8proc)
+set(WILKS_SHARED_DEPENDENCIES sleef jansson zlib libisal libzstd minizip expat libutf8proc)
 pkg_check_modules(DEPENDENCY REQUIRED ${WILKS_SHARED_DEPENDENCIES})
 set(WILKS_LINK_LIBRARIES ${DEPENDENCY_LIBRARIES} readstat m pthread)
 

@@ -26,7 +26,8 @@ static bool drop_end(wk_span *span, const char *text) {
 }
 
 static bool drop_space(wk_span *span, bool (*drop)(wk_span *, const char *)) {
-    static const char *const spaces[] = {" ", "\t", "\u00a0", "\u202f", "\u2009", "\u200b", "\ufeff"};
+    static const char *const spaces[] = {" ",      "\t",     "\u00a0", "\u202f", "\u2009",
+                                         "\u200b", "\u200e", "\u200f", "\ufeff"};
     for (size_t i = 0; i < WK_COUNT(spaces); i++)
         if (drop(span, spaces[i])) return true;
     return false;
@@ -100,7 +101,8 @@ static char *copy_grouped(const wk_notation *notation, wk_span *span, char *to) 
 static bool parse_decorated(const wk_notation *notation, wk_span span, double *out) {
     span = without_signs(notation, span);
     const bool bracketed = notation->strip.count && span.length > 2 && *span.text == '(' && drop_end(&span, ")");
-    const bool negative = drop_start(&span, bracketed ? "(" : "-") || drop_start(&span, "\u2212");
+    const bool negative =
+        drop_start(&span, bracketed ? "(" : "-") || drop_start(&span, "\u2212") || drop_start(&span, "\u2013");
     span = without_signs(notation, span);
     if (!span.length || span.length > LONGEST_NUMBER || *span.text == '-') return false;
     char plain[LONGEST_NUMBER], *end = copy_grouped(notation, &span, plain);
@@ -122,6 +124,7 @@ static bool parse_number(const wk_notation *notation, wk_span span, double *out)
 
 wk_reading wk_cell_number(const wk_notation *notation, wk_span cell, double *out) {
     cell = wk_cell_trim(cell);
+    while (cell.length > 1 && wk_is_line_end(cell.text[cell.length - 1])) cell.length--; /* typed in a spreadsheet */
     if (!cell.length || (cell.length == 2 && !memcmp(cell.text, "NA", 2)) || wk_cell_is_listed(notation, cell))
         return *out = NAN, WK_READ_MISSING;
     if (parse_number(notation, cell, out))

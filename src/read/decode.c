@@ -5,8 +5,8 @@
 
 #include <errno.h>
 #include <iconv.h>
+#include <isa-l/igzip_lib.h>
 #include <string.h>
-#include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -21,7 +21,9 @@ struct decoder {
     char *next, *end;
     char input[1 << 16];
 
-    z_stream gzip;
+    struct inflate_state gzip;
+    struct isal_gzip_header gzip_header;
+    bool in_gzip_header;
     ZSTD_DStream *zstd;
     iconv_t converter;
     char spare[16], *spare_next, *spare_end; /* a character that did not fit the reader's room */
@@ -56,22 +58,27 @@ static wilks_status read_decoded(wk_stream *stream, char *to, size_t room, size_
 
 static wilks_status damaged(const decoder *self, const char *reason, wilks_error *error) {
     return wk_fail(error, WILKS_ERR_DATA, "%s is damaged (%s: %s); get a good copy", self->stream.name, self->format,
-                   reason ? reason : "bad data");
+                   reason);
 }
 
+/* The header is read apart, because isal_inflate() loses its place in one that spans two pieces of input. */
 static wilks_status step_gzip(decoder *self, char **to, char *end, wilks_error *error) {
-    z_stream *z = &self->gzip;
-    if (self->whole) { /* another member may follow, or padding */
+    struct inflate_state *z = &self->gzip;
+    if (self->whole) { /* a member may follow, or padding */
         while (self->next < self->end && !*self->next) self->next++;
         if (self->next == self->end) return WILKS_OK;
-        inflateReset(z);
+        isal_inflate_init(z);
+        z->crc_flag = ISAL_GZIP_NO_HDR_VER;
+        self->gzip_header = (struct isal_gzip_header){0}, self->in_gzip_header = true;
     }
-    z->next_in = (Bytef *)self->next, z->avail_in = (uInt)(self->end - self->next);
-    z->next_out = (Bytef *)*to, z->avail_out = end - *to < INT32_MAX ? (uInt)(end - *to) : INT32_MAX;
-    const int result = inflate(z, Z_NO_FLUSH);
-    self->next = (char *)z->next_in, *to = (char *)z->next_out, self->whole = result == Z_STREAM_END;
-    if (result == Z_MEM_ERROR) return wk_out_of_memory(error);
-    return result == Z_OK || result == Z_STREAM_END || result == Z_BUF_ERROR ? WILKS_OK : damaged(self, z->msg, error);
+    z->next_in = (uint8_t *)self->next, z->avail_in = (uint32_t)(self->end - self->next);
+    z->next_out = (uint8_t *)*to, z->avail_out = end - *to < INT32_MAX ? (uint32_t)(end - *to) : INT32_MAX;
+    int result = self->in_gzip_header ? isal_read_gzip_header(z, &self->gzip_header) : ISAL_DECOMP_OK;
+    self->in_gzip_header = result != ISAL_DECOMP_OK;
+    if (!self->in_gzip_header) result = isal_inflate(z);
+    self->next = (char *)z->next_in, *to = (char *)z->next_out, self->whole = z->block_state == ISAL_BLOCK_FINISH;
+    if (result >= 0) return WILKS_OK;
+    return damaged(self, result == ISAL_INCORRECT_CHECKSUM ? "the checksum is wrong" : "bad data", error);
 }
 
 static wilks_status step_zstd(decoder *self, char **to, char *end, wilks_error *error) {
@@ -103,7 +110,6 @@ static wilks_status step_iconv(decoder *self, char **to, char *end, wilks_error 
 
 static void release(wk_stream *stream) {
     decoder *self = (decoder *)stream;
-    if (self->step == step_gzip) inflateEnd(&self->gzip);
     if (self->step == step_iconv) iconv_close(self->converter);
     ZSTD_freeDStream(self->zstd);
 }
@@ -123,9 +129,8 @@ wilks_status wk_stream_decompress(wk_stream **stream, wilks_error *error) {
     if (!gzip && !wk_stream_has(*stream, 0, "\x28\xb5\x2f\xfd", 4) && !wk_stream_has(*stream, 0, "\x50\x2a\x4d\x18", 4))
         return WILKS_OK;
     decoder *self = decoder_new(stream, gzip ? "gzip" : "zstd");
-    if (!self || (gzip ? inflateInit2(&self->gzip, 16 + MAX_WBITS) != Z_OK : !(self->zstd = ZSTD_createDStream())))
-        return wk_out_of_memory(error);
-    self->step = gzip ? step_gzip : step_zstd;
+    if (!self || (!gzip && !(self->zstd = ZSTD_createDStream()))) return wk_out_of_memory(error);
+    self->step = gzip ? step_gzip : step_zstd, self->whole = gzip;
     return wk_stream_peek(*stream, error);
 }
 

@@ -60,12 +60,21 @@ static size_t expected_rows(const pipeline *self, const wk_block *block) {
     return left > 0 ? (size_t)(rows + 1.03 * left * rows / (double)self->bytes_merged) : 0;
 }
 
+static bool all_are_refused(const wk_reader *reader) {
+    for (size_t i = 0; i < reader->count; i++)
+        if (reader->columns[i].holds != WK_HOLDS_REFUSED) return false;
+    return true;
+}
+
 static wilks_status merge(pipeline *self, wk_batch *batch, wk_place *place, wilks_error *error) {
     wk_reader *reader = self->reader;
     const wk_block *block = &batch->block;
     self->bytes_merged += block->size;
     WK_TRY(wk_batch_merge(reader, &self->layout, batch, error));
-    if (block->is_last) WK_TRY(wk_check_last_row(reader, &self->layout, batch, error));
+    if (reader->again.count && all_are_refused(reader))
+        return wk_fail(error, WILKS_ERR_LIMIT, "no column is left to read");
+    if (!self->blocks_merged) WK_TRY(wk_check_first_rows(block, &self->layout, error));
+    if (block->is_last) WK_TRY(wk_check_last_rows(reader, &self->layout, batch, error));
     if (!block->cells.rows) return WILKS_OK;
     return wk_store_claim(reader->store, block->cells.rows, batch->widths, expected_rows(self, block), place, error);
 }

@@ -23,9 +23,15 @@ static void advise_number(wk_buffer *advice, const char *text, wk_look look) {
     size_t begin, end;
     wk_look_digits(text, &begin, &end);
     const size_t lead = strspn(text, "+-( "), tail = end + strspn(text + end, " ");
-    const wk_span signs[] = {
-        wk_cell_trim((wk_span){text + lead, lead < begin ? strcspn(text + lead, "0123456789+-.") : 0}),
-        wk_cell_trim((wk_span){text + tail, strcspn(text + tail, ")")})};
+    if (look == WK_LOOK_MEASURE &&
+        (strpbrk(text, "<>=\"") || *text == '\'' || strpbrk(text + end, "+-(") || strstr(text, "\u00b1"))) {
+        wk_buffer_text(advice, "a number with other marks around it. Make it a plain number");
+        return;
+    }
+    size_t sign_end = begin;
+    while (sign_end > lead && strchr("+-.", text[sign_end - 1])) sign_end--;
+    const wk_span signs[] = {wk_cell_trim((wk_span){text + lead, sign_end > lead ? sign_end - lead : 0}),
+                             wk_cell_trim((wk_span){text + tail, strcspn(text + tail, ")")})};
     wk_buffer_text(advice, look == WK_LOOK_MARKED   ? "a number with a decimal comma or a thousands separator"
                            : look == WK_LOOK_SIGNED ? "a number with brackets or a percent or currency sign"
                                                     : "a number with a unit");
@@ -110,7 +116,8 @@ static wilks_status finish_text(wk_reader *reader, size_t index, wk_column *colu
     bool suspect;
     wk_look odd;
     WK_TRY(wk_factor_suspect(column, reader->table->rows, &suspect, &odd, error));
-    if (!suspect) return WILKS_OK;
+    /* These counts also know the numbers that only the options, such as --strip, make plain. */
+    if (!suspect && 2 * gathered->looks[WK_LOOK_NUMBER] < codes) return WILKS_OK;
     return set_doubt(reader, gathered, odd == WK_LOOK_ERROR ? odd : wk_oddest_look(gathered->looks), column, error);
 }
 

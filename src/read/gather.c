@@ -144,7 +144,7 @@ static wilks_status text_of(const merging *job, size_t row, wk_span *out, wilks_
 static wk_look look_of(const wk_notation *notation, wk_span text) {
     const wk_look look = wk_look_of(text.text);
     double value;
-    if (look < WK_LOOK_NUMBER) return look;
+    if (look < WK_LOOK_NUMBER && !(look == WK_LOOK_WORD && notation->strip.count)) return look;
     if (wk_cell_number(notation, text, &value) == WK_READ_NUMBER) return WK_LOOK_NUMBER;
     return look == WK_LOOK_NUMBER ? WK_LOOK_MARKED : look;
 }

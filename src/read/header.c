@@ -175,7 +175,9 @@ static wilks_status choose_columns(header *self, size_t *cells, wilks_error *err
     for (size_t column = self->layout->label; column < self->layout->width; column++) {
         const char *name = name_at(self, column);
         if (!name) return wk_out_of_memory(error);
-        if (!wilks_column_is_wanted(self->reader->options->columns, name)) continue;
+        if (!wilks_column_is_wanted(self->reader->options->columns, name) ||
+            !wilks_column_is_wanted(self->reader->again, name))
+            continue;
         const size_t before = self->loaded.count;
         const int32_t code = wk_intern_add(&self->loaded, name, strlen(name));
         if (code < 0) return wk_out_of_memory(error);
@@ -202,6 +204,7 @@ static wilks_status make_columns(header *self, size_t *cells, wilks_error *error
         if (reader->count == self->loaded.count || cells[reader->count] != column) continue;
         wk_gathered *gathered = &reader->columns[reader->count++];
         gathered->name = name, gathered->position = reader->table->count - 1;
+        gathered->holds = reader->again.count ? WK_HOLDS_TEXT : WK_HOLDS_NOTHING;
         gathered->unnamed = !*self->names[column];
         gathered->as_text =
             wk_is_asked_as_text(reader->options, name) || !wilks_column_is_wanted(reader->options->typed, name);

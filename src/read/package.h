@@ -8,7 +8,7 @@
 typedef struct wk_package {
     const char *name;
     wk_bytes file;
-    uint64_t unpacked; /* the bytes made from it so far, which the limit on expansion counts */
+    _Atomic uint64_t unpacked; /* the bytes made from it so far, which the limit on expansion counts */
     void *archive;
 } wk_package;
 

@@ -71,9 +71,7 @@ static wilks_status read_stream(wk_reader *reader, wk_stream **stream, wilks_err
     return wk_read_delimited(reader, *stream, false, error);
 }
 
-static wilks_status read_all(wk_reader *reader, wilks_texts paths, wilks_error *error) {
-    if (!paths.count) return wk_fail(error, WILKS_ERR_ARGUMENT, "no file is given");
-    WK_TRY(take_options(reader, error));
+static wilks_status read_files(wk_reader *reader, wilks_texts paths, wilks_error *error) {
     WK_TRY(wilks_table_new(0, &reader->table, error));
     struct stat about;
     for (size_t i = 0; i < paths.count; i++)
@@ -86,7 +84,54 @@ static wilks_status read_all(wk_reader *reader, wilks_texts paths, wilks_error *
         wk_stream_close(stream);
         WK_TRY(status);
     }
-    WK_TRY(wk_reader_finish(reader, error));
+    return wk_reader_finish(reader, error);
+}
+
+static void reader_free(wk_reader *reader) {
+    for (size_t i = 0; i < reader->count; i++) wk_intern_free(&reader->columns[i].levels);
+    wk_arena_free(&reader->arena);
+}
+
+static bool can_be_read_again(wilks_texts paths) {
+    struct stat about;
+    for (size_t i = 0; i < paths.count; i++)
+        if (!strcmp(paths.items[i], "-") || stat(paths.items[i], &about) || !S_ISREG(about.st_mode)) return false;
+    return true;
+}
+
+/* Reads, as text, the columns whose first word came after a block of numbers, so that they are what they would have
+ * been had it come early. One that still cannot be a factor keeps its refusal. */
+static wilks_status read_late_text(wk_reader *reader, wilks_texts paths, wilks_error *error) {
+    const char **names = wk_new(&reader->arena, const char *, reader->count);
+    if (!names) return wk_out_of_memory(error);
+    size_t count = 0;
+    for (size_t i = 0; i < reader->count; i++)
+        if (reader->columns[i].had_numbers) names[count++] = reader->columns[i].name;
+    if (!count || !can_be_read_again(paths)) return WILKS_OK;
+
+    wk_reader second = {.options = reader->options,
+                        .watch = {.ctx = reader->watch.ctx, .caller = reader->watch.caller},
+                        .separator = reader->separator,
+                        .notation = reader->notation,
+                        .budget = reader->budget / 2,
+                        .again = {names, count}};
+    const wilks_status status = read_files(&second, paths, error);
+    reader_free(&second);
+    wilks_table *table = reader->table;
+    table->source = second.table;
+    if (status) return status == WILKS_ERR_DATA || status == WILKS_ERR_LIMIT ? WILKS_OK : status;
+    for (size_t i = 0; i < table->count && second.table->rows == table->rows; i++) {
+        const wk_column *text = table->columns[i].doubt ? wk_table_match(second.table, table->columns[i].name) : NULL;
+        if (text && wk_column_has_values(text)) table->columns[i] = *text;
+    }
+    return WILKS_OK;
+}
+
+static wilks_status read_all(wk_reader *reader, wilks_texts paths, wilks_error *error) {
+    if (!paths.count) return wk_fail(error, WILKS_ERR_ARGUMENT, "no file is given");
+    WK_TRY(take_options(reader, error));
+    WK_TRY(read_files(reader, paths, error));
+    WK_TRY(read_late_text(reader, paths, error));
     return wk_progress(reader->watch.ctx, "Reading", reader->bytes_read, reader->bytes_read, error);
 }
 
@@ -95,8 +140,7 @@ wilks_status wilks_table_read_files(const wilks_context *ctx, wilks_texts paths,
     static const wilks_read_options defaults;
     wk_reader reader = {.options = options ? options : &defaults, .watch = {.ctx = ctx, .caller = pthread_self()}};
     const wilks_status status = read_all(&reader, paths, error);
-    for (size_t i = 0; i < reader.count; i++) wk_intern_free(&reader.columns[i].levels);
-    wk_arena_free(&reader.arena);
+    reader_free(&reader);
     if (status) wilks_table_free(reader.table);
     *out = status ? NULL : reader.table;
     return status;

@@ -6,7 +6,8 @@
 #include "read/store.h"
 #include "table/looks.h"
 
-/* What a column holds so far. Numbers never become text, because the text that they came from is gone. */
+/* What a column holds so far. Numbers cannot become text, because the text that they came from is gone: after a stray
+ * word the column is refused, and read again if the files allow. */
 typedef enum wk_holding { WK_HOLDS_NOTHING, WK_HOLDS_NUMBERS, WK_HOLDS_TEXT, WK_HOLDS_REFUSED } wk_holding;
 
 typedef struct wk_example {
@@ -37,6 +38,7 @@ typedef struct wk_reader {
     wk_separator separator; /* zero when it is to be found */
     wk_notation notation;
     size_t budget;
+    wilks_texts again; /* on a second reading, the only columns to load */
 
     wilks_table *table;
     const char *first_file;
@@ -120,10 +122,12 @@ wilks_status wk_batch_parse(const wk_reader *reader, const wk_layout *layout, wk
 wilks_status wk_batch_merge(wk_reader *reader, const wk_layout *layout, wk_batch *batch, wilks_error *error);
 void wk_batch_recode(const wk_reader *reader, wk_batch *batch);
 
-/* totals.c: fail on a row that sums up others. The second is for the last block, once it is merged. */
+/* totals.c: fail on a row that sums up others. The first is for any row, the second for a file's first block, and the
+ * third for its last, once that is merged. */
 wilks_status wk_check_label(const wk_block *block, const wk_layout *layout, size_t first, wilks_error *error);
-wilks_status wk_check_last_row(const wk_reader *reader, const wk_layout *layout, const wk_batch *batch,
-                               wilks_error *error);
+wilks_status wk_check_first_rows(const wk_block *block, const wk_layout *layout, wilks_error *error);
+wilks_status wk_check_last_rows(const wk_reader *reader, const wk_layout *layout, const wk_batch *batch,
+                                wilks_error *error);
 
 /* finish.c: makes the gathered columns the table's. */
 wilks_status wk_reader_finish(wk_reader *reader, wilks_error *error);

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RUN_BYTES = 1 << 16, MOST_RUNS = 16 };
+enum { RUN_BYTES = 1 << 16, MOST_RUNS = 32, WINDOW = MOST_RUNS * RUN_BYTES };
 
 static const char ROW_START[] = "<row r=\"";
 
@@ -23,14 +23,19 @@ typedef struct row_stream {
     wk_book *book;
     wilks_context ctx; /* without a monitor, since any thread may be the one that reads */
     wk_sheet sheet;
-    wk_buffer xml; /* unpacked, and not yet parsed */
-    size_t given;  /* of the sheet's text */
-    bool uncut, done;
+    wk_buffer xml, next; /* unpacked and not yet parsed; the second is filled while the first is parsed */
+    run *runs;
+    size_t given; /* of the sheet's text */
+    bool uncut, drained, done;
 } row_stream;
 
-static wilks_status parse_run(void *runs, size_t index, size_t worker, wilks_error *error) {
-    (void)worker;
-    run *self = (run *)runs + index;
+static wilks_status unpack(row_stream *self, wk_buffer *to, wilks_error *error) {
+    while (!self->drained && to->length < WINDOW)
+        WK_TRY(wk_package_read(&self->book->package, to, &self->drained, error));
+    return WILKS_OK;
+}
+
+static wilks_status parse_run(run *self, wilks_error *error) {
     wk_buffer document = {0};
     wk_buffer_text(&document, "<worksheet><sheetData>");
     wk_buffer_add(&document, self->xml.text, self->xml.length);
@@ -42,47 +47,59 @@ static wilks_status parse_run(void *runs, size_t index, size_t worker, wilks_err
     return status;
 }
 
+static wilks_status run_task(void *job, size_t index, size_t worker, wilks_error *error) {
+    (void)worker;
+    row_stream *self = job;
+    return index ? parse_run(&self->runs[index - 1], error) : unpack(self, &self->next, error);
+}
+
+/* A comment or CDATA could hold what looks like the start of a row. */
+static bool has_comment(const char *begin, const char *end) {
+    for (const char *at = begin; (at = memchr(at, '!', (size_t)(end - at))); at++)
+        if (at > begin && at[-1] == '<') return true;
+    return false;
+}
+
 /* The start of a row that states its number; NULL if there is none. */
 static const char *find_row(const char *from, const char *end) {
     const char *row = from < end ? memmem(from, (size_t)(end - from), ROW_START, sizeof ROW_START - 1) : NULL;
     return row && memchr(row + sizeof ROW_START - 1, '"', (size_t)(end - row) - (sizeof ROW_START - 1)) ? row : NULL;
 }
 
-/* Converts runs of rows from `*at`, which starts one, and leaves it at the start of the first row that is left. */
-static wilks_status parse_runs(row_stream *self, const char **at, const char *end, wilks_error *error) {
+/* Converts runs of rows from `at`, which starts one, and moves what is left to the start of `next`. */
+static wilks_status parse_runs(row_stream *self, const char *at, const char *end, wilks_error *error) {
     run runs[MOST_RUNS];
-    wk_tasks tasks = {.job = runs, .run = parse_run};
-    for (const char *next; tasks.count < MOST_RUNS && end - *at > RUN_BYTES && (next = find_row(*at + RUN_BYTES, end));
-         *at = next) {
-        run *part = &runs[tasks.count++];
-        part->xml = (wk_span){*at, (size_t)(next - *at)};
-        part->rows_above = wk_max(wk_xml_whole(*at + sizeof ROW_START - 1), 1) - 1;
+    size_t count = 0;
+    for (const char *row; count < MOST_RUNS && end - at > RUN_BYTES && (row = find_row(at + RUN_BYTES, end));
+         at = row) {
+        run *part = &runs[count++];
+        part->xml = (wk_span){at, (size_t)(row - at)};
+        part->rows_above = wk_max(wk_xml_whole(at + sizeof ROW_START - 1), 1) - 1;
         wk_sheet_start(&part->sheet, self->book, part->rows_above);
     }
-    wilks_status status = wk_tasks_run(&self->ctx, &tasks, error);
-    for (size_t i = 0; i < tasks.count; i++) {
+    self->uncut = !count;
+    self->runs = runs;
+    wk_buffer_add(&self->next, at, (size_t)(end - at));
+    const wk_tasks tasks = {.count = count + 1, .job = self, .run = run_task};
+    wilks_status status = self->next.failed ? wk_out_of_memory(error) : wk_tasks_run(&self->ctx, &tasks, error);
+    for (size_t i = 0; i < count; i++) {
         if (!status) status = wk_sheet_join(&self->sheet, &runs[i].sheet, runs[i].rows_above, error);
         wk_sheet_free(&runs[i].sheet);
     }
+    self->runs = NULL;
     return status;
 }
 
 static wilks_status convert_more(row_stream *self, wilks_error *error) {
-    wk_buffer *xml = &self->xml;
-    while (!self->done && xml->length < (MOST_RUNS + 1) * RUN_BYTES)
-        WK_TRY(wk_package_read(&self->book->package, xml, &self->done, error));
-    const char *at = xml->bytes, *end = at + xml->length, *row = find_row(at, end);
-    self->uncut |= !row || memmem(at, xml->length, "<!", 2); /* a comment or CDATA could hold anything */
-    if (!self->uncut) {
-        WK_TRY(wk_xml_feed(&self->sheet.xml, (wk_span){at, (size_t)(row - at)}, false, error));
-        at = row;
-        WK_TRY(parse_runs(self, &at, end, error));
-        self->uncut = at == row;
-    }
-    const wk_span rest = {at, (size_t)(end - at)};
-    if (self->uncut || self->done) return xml->length = 0, wk_xml_feed(&self->sheet.xml, rest, self->done, error);
-    memmove(xml->bytes, rest.text, xml->length = rest.length);
-    return WILKS_OK;
+    WK_TRY(unpack(self, &self->next, error));
+    const wk_buffer xml = self->next;
+    self->next = self->xml, self->xml = xml, self->next.length = 0;
+    const char *end = xml.bytes + xml.length, *row = self->uncut ? NULL : find_row(xml.bytes, end);
+    self->uncut = !row || has_comment(xml.bytes, end);
+    self->done = self->uncut && self->drained;
+    const wk_span own = {xml.bytes, self->uncut ? xml.length : (size_t)(row - xml.bytes)};
+    WK_TRY(wk_xml_feed(&self->sheet.xml, own, self->done, error));
+    return self->uncut ? WILKS_OK : parse_runs(self, row, end, error);
 }
 
 static wilks_status read_rows(wk_stream *stream, char *to, size_t room, size_t *got, wilks_error *error) {
@@ -101,7 +118,7 @@ static wilks_status read_rows(wk_stream *stream, char *to, size_t room, size_t *
 static void release(wk_stream *stream) {
     row_stream *self = (row_stream *)stream;
     wk_sheet_free(&self->sheet);
-    free(self->xml.bytes);
+    free(self->xml.bytes), free(self->next.bytes);
 }
 
 wilks_status wk_stream_rows(wk_stream **stream, wk_book *book, const wilks_context *ctx, wilks_error *error) {

@@ -25,7 +25,7 @@ typedef struct pass {
     parse_function *function;
     const char *name;
     wk_bytes bytes;
-    size_t share, rows;
+    size_t share, rows, row_size;
     wilks_status status;
     wilks_error *error;
 } pass;
@@ -84,6 +84,7 @@ static int on_variable(int index, readstat_variable_t *about, const char *label_
     const char *name = keep(arena, readstat_variable_get_name(about)), *set = keep(arena, label_set);
     wk_stored_variable *all = wk_arena_grow(arena, file->variables, file->variable_count, sizeof *all);
     if (arena->failed) return settle(self, true);
+    self->row_size += readstat_variable_get_storage_width(about);
     (file->variables = all)[file->variable_count++] =
         (wk_stored_variable){.name = name,
                              .label_set = set,
@@ -208,18 +209,29 @@ static wilks_status read_catalogue(wk_stored_file *self, wilks_error *error) {
     return status;
 }
 
+/* A transport file states no count of rows. It has whole records, and only blanks after its last row. */
+static bool transport_is_whole(const wk_bytes *all, size_t row_size) {
+    static const char before_rows[] = "HEADER RECORD*******OBS";
+    const char *header = memmem(all->bytes, all->size, before_rows, sizeof before_rows - 1);
+    const size_t start = header ? (size_t)(header - all->bytes) + TRANSPORT_RECORD : SIZE_MAX;
+    if (all->size % TRANSPORT_RECORD || start > all->size) return false;
+    for (size_t left = row_size ? (all->size - start) % row_size : 0; left; left--)
+        if (all->bytes[all->size - left] != ' ' && all->bytes[all->size - left]) return false;
+    return true;
+}
+
 /* ReadStat lets a Stata file end within its labels, and a SAS transport file anywhere. */
-static bool is_cut_short(const pass *whole) {
+static bool is_whole(const pass *whole) {
     const wk_bytes *all = &whole->bytes;
     const size_t tail = wk_min(all->size, 64);
-    if (whole->function == readstat_parse_xport) return all->size % TRANSPORT_RECORD;
-    return !strncmp(all->bytes, "<stata", 6) && !memmem(all->bytes + all->size - tail, tail, "</stata_dta>", 12);
+    if (whole->function == readstat_parse_xport) return transport_is_whole(all, whole->row_size);
+    return strncmp(all->bytes, "<stata", 6) != 0 || memmem(all->bytes + all->size - tail, tail, "</stata_dta>", 12);
 }
 
 static wilks_status read_stored(pass *whole, wk_stream *stream, wilks_error *error) {
     WK_TRY(wk_stream_slurp(stream, &whole->bytes, error));
-    if (is_cut_short(whole)) return wk_fail(error, WILKS_ERR_DATA, "%s is truncated; get a whole copy", whole->name);
     WK_TRY(parse(whole, (readstat_callbacks_t){.variable = on_variable, .value_label = on_label}, error));
+    if (!is_whole(whole)) return wk_fail(error, WILKS_ERR_DATA, "%s is truncated; get a whole copy", whole->name);
     if (whole->function == readstat_parse_sas7bdat) WK_TRY(read_catalogue(whole->file, error));
     return read_values(whole, error);
 }

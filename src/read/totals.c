@@ -3,9 +3,10 @@
 #include "read/reader.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <strings.h>
 
-enum { FEWEST_TERMS = 3, MANY_TERMS = 20 };
+enum { FEWEST_TERMS = 3, MANY_TERMS = 20, MOST_REMARKS = 12 };
 
 static wilks_status refuse(const wk_block *block, const wk_layout *layout, wk_span cell, const char *remedy,
                            wilks_error *error) {
@@ -58,45 +59,84 @@ static bool starts_like_summary(wk_span label) {
                                           label.text, length);
 }
 
-static bool occurs_above(const wk_cells *cells, size_t column) {
-    for (size_t row = 0; row + 1 < cells->rows; row++) {
-        const wk_span cell = wk_cell_trim(wk_cell_at(cells, cells->firsts[row] + column));
-        if (starts_like_summary(cell)) return true;
-    }
+static wk_span cell_in(const wk_cells *cells, size_t row, size_t column) {
+    return wk_cell_trim(wk_cell_at(cells, cells->firsts[row] + column));
+}
+
+static bool occurs_in(const wk_cells *cells, size_t column, size_t first_row, size_t end_row) {
+    for (size_t row = first_row; row < end_row; row++)
+        if (starts_like_summary(cell_in(cells, row, column))) return true;
     return false;
 }
 
-/* How surely the last value is the sum of the rest: 2 when chance is ruled out, 1 when it may be chance, as in the
+wilks_status wk_check_first_rows(const wk_block *block, const wk_layout *layout, wilks_error *error) {
+    const wk_cells *cells = &block->cells;
+    if (layout->keep_totals ||
+        (!memmem(block->text, block->size, "otal", 4) && !memmem(block->text, block->size, "OTAL", 4)))
+        return WILKS_OK;
+    for (size_t row = 0; row + 1 < cells->rows; row++)
+        for (size_t column = 0; column < layout->least; column++) {
+            const wk_span cell = cell_in(cells, row, column);
+            if (wk_is_among("subtotal|sub-total|sub total|grand total|", cell.text, cell.length))
+                return refuse(block, layout, cell, "remove it", error);
+            if (!row && cells->rows > MANY_TERMS && is_total(cell) && !occurs_in(cells, column, 1, cells->rows))
+                return refuse(block, layout, cell, "leave it out with --skip-after 1", error);
+        }
+    return WILKS_OK;
+}
+
+/* How surely a row's value is the sum of the rest: 2 when chance is ruled out, 1 when it may be chance, as in the
  * short column 1, 2, 3, 6, and otherwise 0. */
-static size_t sum_evidence(const wk_reader *reader, const wk_batch *batch, size_t index) {
+static size_t sum_evidence(const wk_reader *reader, const wk_batch *batch, size_t last_row, size_t index) {
     if (reader->columns[index].holds != WK_HOLDS_NUMBERS || !batch->parts[index].has_numbers) return 0;
-    const size_t rows = batch->block.cells.rows;
-    const double *values = wk_batch_values(batch, index), last = values[rows - 1];
+    const double *values = wk_batch_values(batch, index), last = values[last_row];
     const double miss = fabs(reader->columns[index].sum - 2 * last) / fabs(last);
     if (!(miss < 1e-4)) return 0;
-    size_t terms = reader->table->rows - rows, larger = 0;
-    for (size_t row = 0; row + 1 < rows; row++)
+    size_t terms = reader->table->rows - batch->block.cells.rows, larger = 0;
+    for (size_t row = 0; row < last_row; row++)
         terms += fabs(values[row]) > 0, larger += fabs(values[row]) >= fabs(last);
     if (terms < FEWEST_TERMS || (larger && (last == rint(last) || miss > 1e-9))) return 0;
     return 1 + (terms >= MANY_TERMS && !larger);
 }
 
-wilks_status wk_check_last_row(const wk_reader *reader, const wk_layout *layout, const wk_batch *batch,
-                               wilks_error *error) {
-    const wk_block *block = &batch->block;
-    const wk_cells *cells = &block->cells;
-    if (layout->keep_totals || !cells->rows) return WILKS_OK;
-    const char *remedy = "leave it out with --skip-last 1";
-    const size_t first = cells->firsts[cells->rows - 1];
+/* The cell that shows a row to sum up those above it; its text is NULL if there is none. */
+static wk_span sign_of_totals(const wk_reader *reader, const wk_layout *layout, const wk_batch *batch, size_t row) {
+    const wk_cells *cells = &batch->block.cells;
     bool has_blank = false;
     for (size_t column = 0; column < layout->least; column++) {
-        const wk_span cell = wk_cell_trim(wk_cell_at(cells, first + column));
+        const wk_span cell = cell_in(cells, row, column);
         has_blank |= !cell.length;
-        if (starts_like_summary(cell) && !occurs_above(cells, column))
-            return refuse(block, layout, cell, remedy, error);
+        if (starts_like_summary(cell) && !occurs_in(cells, column, 0, row)) return cell;
     }
     for (size_t i = 0, evidence = has_blank; i < reader->count; i++)
-        if ((evidence += sum_evidence(reader, batch, i)) >= 2)
-            return refuse(block, layout, wk_cell_trim(wk_cell_at(cells, first + layout->sources[i])), remedy, error);
+        if ((evidence += sum_evidence(reader, batch, row, i)) >= 2) return cell_in(cells, row, layout->sources[i]);
+    return (wk_span){0};
+}
+
+/* Whether a row could follow the totals: a remark with one cell filled, or another statistic. */
+static bool could_be_footer(const wk_cells *cells, const wk_layout *layout, size_t row) {
+    size_t filled = 0;
+    for (size_t column = 0; column < layout->least; column++) {
+        const wk_span cell = cell_in(cells, row, column);
+        if (wk_is_among("sd|std|stdev|std dev|se|median|min|max|minimum|maximum|count|", cell.text, cell.length))
+            return true;
+        filled += cell.length > 0;
+    }
+    return filled == 1 && layout->least > 1;
+}
+
+wilks_status wk_check_last_rows(const wk_reader *reader, const wk_layout *layout, const wk_batch *batch,
+                                wilks_error *error) {
+    const wk_cells *cells = &batch->block.cells;
+    for (size_t count = 1; !layout->keep_totals && count <= wk_min(cells->rows, MOST_REMARKS); count++) {
+        const wk_span sign = sign_of_totals(reader, layout, batch, cells->rows - count);
+        if (sign.text) {
+            char remedy[48];
+            (void)snprintf(remedy, sizeof remedy, "leave it out with --skip-last %zu",
+                           count + reader->options->skip_last);
+            return refuse(&batch->block, layout, sign, remedy, error);
+        }
+        if (!could_be_footer(cells, layout, cells->rows - count)) break;
+    }
     return WILKS_OK;
 }

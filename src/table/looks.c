@@ -43,6 +43,10 @@ static size_t space_length(const char *text) {
     return *text == ' ' ? 1 : !strncmp(text, "\u00a0", 2) ? 2 : !strncmp(text, "\u202f", 3) ? 3 : 0;
 }
 
+static size_t plain_sign_length(const char *text) {
+    return strchr("+-.,", *text) ? 1 : !strncmp(text, "\u2212", 3) || !strncmp(text, "\u2013", 3) ? 3 : 0;
+}
+
 static size_t mark_length(const char *text) {
     return *text && strchr(".,'_", *text) ? 1 : !strncmp(text, "\u2019", 3) ? 3 : space_length(text);
 }
@@ -60,7 +64,7 @@ void wk_look_digits(const char *text, size_t *begin, size_t *end) {
 static bool only_signs(const char *text, size_t length, size_t *signs) {
     for (size_t at = 0, step; at < length; at += step) {
         const size_t letters = strspn(text + at, "ABCDEFGHIJKLMNOPQRSTUVWXYZkr");
-        if ((step = space_length(text + at)) || (step = strchr("+-.,", text[at]) != NULL)) continue;
+        if ((step = space_length(text + at)) || (step = plain_sign_length(text + at))) continue;
         if (!(step = currency_length(text + at)) && !(step = strchr("%()", text[at]) != NULL) &&
             !(step = letters && wk_is_among("USD|EUR|GBP|CHF|JPY|CAD|AUD|kr|", text + at, letters) ? letters : 0) &&
             !(step = letters && text[at + letters] == '$' ? letters : 0))
@@ -78,25 +82,44 @@ static bool is_month(const char *text, size_t length) {
     return false;
 }
 
-/* Reduces text to a shape in which 9 is one or two digits, Y is four, and M is a month's name. */
+static bool is_in_word(char c) { return is_letter(c) || c & 0x80; }
+
+static char shape_of_word(const char *text, size_t length) {
+    return is_month(text, length) ? 'M' : length == 1 && strchr("QqWwMm", *text) && is_digit(text[1]) ? 'P' : 'a';
+}
+
+/* Reduces text to a shape in which 9 is one or two digits, Y is four, M is an English month, P is the letter of a
+ * quarter, week or month, and a is any other word. */
 static bool looks_like_date(const char *text) {
     char shape[LONGEST_LOOK + 1] = {0};
+    bool has_recent_year = false;
     for (size_t length = 0, run; *text; text += run) {
         if ((run = strspn(text, DIGITS))) {
             shape[length++] = run <= 2 ? '9' : run == 4 ? 'Y' : '#';
-        } else if (is_letter(*text)) {
-            while (is_letter(text[run])) run++;
-            if (run != 2 || !wk_is_among("st|nd|rd|th|", text, run)) shape[length++] = is_month(text, run) ? 'M' : 'a';
+            has_recent_year |= run == 4 && (!strncmp(text, "19", 2) || !strncmp(text, "20", 2));
+        } else if (is_in_word(*text)) {
+            while (is_in_word(text[run])) run++;
+            if (run != 2 || !wk_is_among("st|nd|rd|th|", text, run)) shape[length++] = shape_of_word(text, run);
         } else {
             shape[length++] = *text, run = 1;
         }
     }
-    if (!strchr("Y9M", *shape) && !strchr(shape, 'M')) return false;
+    if (!strchr("Y9MP", *shape) && !strchr(shape, 'M')) return false;
     static const char *const starts[] = {"Y-9-9", "Y/9/9", "Y.9.9", "9/9/Y", "9/9/9", "9.9.Y", "9-9-Y", "9:9:9"};
     for (size_t i = 0; i < WK_COUNT(starts); i++)
         if (!strncmp(shape, starts[i], strlen(starts[i]))) return true;
     if (strchr(shape, 'M') && (strchr(shape, 'Y') || strchr(shape, '9'))) return true;
-    return wk_is_among("9.9.9|9-9-9|9:9|9:9 a|9:9a|Y-9|Y/9|9/Y|", shape, strlen(shape));
+    static const char with_year[] = "YP9|Y-P9|Y P9|P9 Y|P9-Y|P9/Y|9 a Y|9. a Y|9 a. Y|9. a. Y|9-a-Y|9 a a a Y|"
+                                    "9. 9. Y|Y. 9. 9.|Ya9a9a|Ya 9a 9a|";
+    return wk_is_among("9.9.9|9-9-9|9:9|9:9 a|9:9a|Y-9|Y/9|9/Y|", shape, strlen(shape)) ||
+           (has_recent_year && wk_is_among(with_year, shape, strlen(shape)));
+}
+
+/* Those that could also start an ID, unlike the ones that only_signs() knows. */
+static bool is_other_currency(const char *text, size_t length) {
+    return length > 1 && length <= 3 && *text <= 'Z' && text[length] &&
+           in_list("Rs|Rp|RM|INR|CNY|RMB|SEK|NOK|DKK|PLN|CZK|HUF|RUB|TRY|BRL|MXN|ZAR|NZD|SGD|HKD|KRW|AED|", text,
+                   length, strncmp);
 }
 
 /* A quick verdict on names and IDs: among numbers and dates, only a currency, month or weekday starts with letters. */
@@ -105,7 +128,26 @@ static bool starts_with_word(const char *text) {
     while (is_letter(text[run])) run++;
     if (!run || !text[run] || text[run] == '.' || text[run] == '/' || text[run] == ',' || text[run] == ' ')
         return false;
-    return run == 1 ? text[1] != '$' : !is_month(text, run) && (run > 3 || !only_signs(text, run, &signs));
+    if (run == 1) return text[1] != '$' && !(*text == 'Q' && is_digit(text[1]));
+    return !is_month(text, run) && (run > 3 || (!only_signs(text, run, &signs) && !is_other_currency(text, run)));
+}
+
+/* Whether what comes before the digits could decorate a number, as in '12, <0.5 and Rs 12, but not "Site 12". */
+static bool could_lead_number(const char *text, size_t length, bool has_mark) {
+    size_t letters = 0;
+    while (is_letter(text[letters])) letters++;
+    if (letters + strspn(text + letters, " .'\"=<>~[+-") < length) return false;
+    return !letters || is_other_currency(text, letters) || (letters <= 3 && has_mark);
+}
+
+/* Whether what follows them could, as in "12 kg", "12-", "12 m2" and "1.5 (0.2)", but not the range "12-15". */
+static bool could_follow_number(const char *text, bool has_mark) {
+    const char *more = text + strcspn(text, DIGITS "+-");
+    if (!*more || !strcmp(text, "-")) return true;
+    if (more > text && strchr("mst", more[-1]) && strchr("23", *more) && !more[1]) return true;
+    text += *text == ' ';
+    return has_mark && (*text == '(' || !strncmp(text, "\u00b1", 2) || !strncmp(text, "+/-", 3) ||
+                        ((*text | 32) == 'd' && more == text + 1));
 }
 
 wk_look wk_look_of(const char *text) {
@@ -121,13 +163,15 @@ wk_look wk_look_of(const char *text) {
     double value;
     if (wk_parse_number(text, text + length, &value) == text + length) return WK_LOOK_NUMBER;
     if (looks_like_date(text)) return WK_LOOK_DATE;
-    if (!only_signs(text, begin, &signs)) return WK_LOOK_WORD;
+    const bool has_mark = begin + strspn(text + begin, DIGITS) < end;
+    const wk_look decorated = could_follow_number(text + end, has_mark) ? WK_LOOK_MEASURE : WK_LOOK_WORD;
+    if (!only_signs(text, begin, &signs)) return could_lead_number(text, begin, has_mark) ? decorated : WK_LOOK_WORD;
     if (text[end] != '+' && text[end] != '-' && only_signs(text + end, length - end, &signs))
         return signs ? WK_LOOK_SIGNED : WK_LOOK_MARKED;
     if ((text[end] | 32) == 'e' && wk_parse_number(text + end + 1, text + length, &value) == text + length &&
         end + 1 < length && memchr(text, ',', end))
         return WK_LOOK_MARKED;
-    return text[end + strcspn(text + end, DIGITS "+-")] ? WK_LOOK_WORD : WK_LOOK_MEASURE;
+    return decorated;
 }
 
 wk_look wk_oddest_look(const size_t levels[WK_LOOKS]) {

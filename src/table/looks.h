@@ -12,7 +12,7 @@ typedef enum wk_look {
     WK_LOOK_NUMBER,  /* 1.5 */
     WK_LOOK_MARKED,  /* 1,5 or 1,234.5 or 1 234 */
     WK_LOOK_SIGNED,  /* $5, 5% or (5) */
-    WK_LOOK_MEASURE, /* 5 kg */
+    WK_LOOK_MEASURE, /* 5 kg, Rs 5 or <0.5: a few of these are categories */
     WK_LOOK_DATE,    /* or a time */
     WK_LOOKS,
 } wk_look;

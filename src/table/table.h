@@ -38,7 +38,7 @@ struct wilks_table {
     wk_column *columns;
     wilks_texts notes;           /* what the reader did that the user should know; sentences for the report */
     const size_t *source_rows;   /* in a selection, where each row came from */
-    wilks_table *source;         /* of a selection */
+    wilks_table *source;         /* of a selection, or another table that some columns belong to */
     void (*release)(void *held); /* called with `held` when the table goes */
     void *held;
     const struct wk_spread *spread; /* set when the rows are on many machines; see table/fold.h */

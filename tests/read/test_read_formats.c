@@ -2,6 +2,7 @@
 #include "base/buffer.h"
 #include "support/tables.h"
 
+#include <minizip/zip.h>
 #include <readstat.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,6 +52,22 @@ static void compressed_files_are_whole_or_refused(void **state) {
     }
 }
 
+/* Input comes in pieces of 64 KB, and bgzip's many members each have a header with an extra field. */
+static void a_gzip_header_may_span_two_pieces_of_input(void **state) {
+    (void)state;
+    static const char header[] = "\x1f\x8b\x08\x0c\0\0\0\0\0\3\6\0BC\2\0\0\0name.csv";
+    for (size_t before = 1; before < 80; before++) {
+        wk_buffer file = {0}, member = {0};
+        add_packed(&file, true, plain, 20);
+        while (file.length < (1 << 16) - before) wk_buffer_add(&file, "", 1);
+        add_packed(&member, true, plain + 20, strlen(plain) - 20);
+        wk_buffer_add(&file, header, sizeof header);
+        wk_buffer_add(&file, member.bytes + 10, member.length - 10);
+        assert_string_equal(text_of(file.bytes, file.length, NULL), CLEAN);
+        free(file.bytes), free(member.bytes);
+    }
+}
+
 static void expansion_has_a_limit(void **state) {
     (void)state;
     static char rows[1 << 20];
@@ -88,10 +105,70 @@ static void sheets_are_read_like_text(void **state) {
     assert_contains(file_text(NULL, FOLDER "uncalculated.xlsx", NULL), CLEAN "; twice: ?");
 }
 
+static const char *workbook_of(const char *rows) {
+    const char *const parts[][2] = {
+        {"xl/workbook.xml", "<workbook><sheet name='A' r:id='1'/></workbook>"},
+        {"xl/_rels/workbook.xml.rels", "<r><Relationship Id='1' Type='/worksheet' Target='a.xml'/></r>"},
+        {"xl/a.xml", rows}};
+    const char *path = temporary_file("made.xlsx", "", 0);
+    zipFile archive = zipOpen(path, APPEND_STATUS_CREATE);
+    for (size_t i = 0; i < COUNT(parts); i++) {
+        assert_int_equal(zipOpenNewFileInZip(archive, parts[i][0], NULL, NULL, 0, NULL, 0, NULL, 0, 0), ZIP_OK);
+        assert_int_equal(zipWriteInFileInZip(archive, parts[i][1], (unsigned)strlen(parts[i][1])), ZIP_OK);
+    }
+    assert_int_equal(zipClose(archive, NULL), ZIP_OK);
+    return path;
+}
+
+#define SHEET_START "<worksheet><sheetData><row r=\"1\"><c t=\"str\"><v>x</v></c></row>"
+#define SHEET_END "</sheetData><controls><control><from><xdr:row>1</xdr:row></from></control></controls></worksheet>"
+
+static void options_for_text_leave_a_sheets_numbers_alone(void **state) {
+    (void)state;
+    const char *path =
+        workbook_of(SHEET_START "<row><c><v>1.234</v></c></row><row><c t='str'><v>1.234,5</v></c></row>" SHEET_END);
+    assert_string_equal(file_text(NULL, path, &(wilks_read_options){.thousands = "."}), "x: 1.234 1234.5");
+}
+
+/* Long enough to be cut into runs; every tenth row is absent. The second trial has rows within comments. */
+static void a_long_sheet_keeps_its_rows_and_their_numbers(void **state) {
+    (void)state;
+    enum { LAST = 70001 };
+    for (int trial = 0; trial < 3; trial++) {
+        wk_buffer rows = {0};
+        wk_buffer_text(&rows, SHEET_START);
+        for (int row = 2; row <= LAST; row++) {
+            if (row % 10) wk_buffer_format(&rows, "<row r=\"%d\"><c r=\"A%d\"><v>%d</v></c></row>", row, row, row);
+            if (trial == 1 && row > 60000) wk_buffer_text(&rows, "<!-- <row r=\"7\"> -->");
+            if (trial == 2 && row == 60000) wk_buffer_text(&rows, "<row><c t='e'><v>#REF!</v></c></row>");
+        }
+        wk_buffer_text(&rows, SHEET_END);
+        const char *path = workbook_of(rows.bytes);
+        free(rows.bytes);
+        if (trial == 2) {
+            assert_contains(file_text(NULL, path, NULL), "line 60000");
+            continue;
+        }
+        wilks_table *table;
+        must(wilks_table_read(NULL, path, NULL, &table, &error));
+        assert_int_equal(table->rows, (LAST - 1) / 10 * 9);
+        const double *values = table->columns[0].data;
+        for (int row = 2; row <= LAST; row++)
+            if (row % 10 && *values++ != row) stop_test("row %d is misread", row);
+        wilks_table_free(table);
+    }
+}
+
 static void labels_and_missing_codes_apply(void **state) {
     (void)state;
     assert_string_equal(file_text(NULL, FOLDER "plain.xpt", NULL), CLEAN);
     assert_string_equal(file_text(NULL, FOLDER "labelled.sav", NULL), CLEAN GRADE "; age: 30 NA 41 52");
+    assert_string_equal(file_text(NULL, FOLDER "labelled.zsav", NULL), CLEAN GRADE "; age: 30 NA 41 52");
+    assert_string_equal(file_text(NULL, FOLDER "plain.por", NULL),
+                        "Y: 1.5 2.25 -3 4; X: 10 NA 30 45; G: [a|b|c] b a c a");
+    assert_contains(file_text(NULL, FOLDER "labelled.sav", &(wilks_read_options){.text = TEXTS("x")}),
+                    "x: [10|30|45] 10 NA 30 45");
+    assert_contains(file_text(NULL, FOLDER "labelled.sav", &(wilks_read_options){.skip_last = 1}), "leave out --skip");
     const char *stata = FOLDER "labelled.dta";
     assert_contains(file_text(NULL, stata, NULL), "99 is labelled \"refused\"; give --missing 99");
     assert_string_equal(file_text(NULL, stata, &(wilks_read_options){.missing = TEXTS("99")}),
@@ -135,7 +212,8 @@ static void sas_labels_come_from_the_catalogue(void **state) {
 
 static void truncated_binary_files_are_refused(void **state) {
     (void)state;
-    static const char *const paths[] = {FOLDER "book.xlsx", FOLDER "labelled.dta", FOLDER "labelled.sav"};
+    static const char *const paths[] = {FOLDER "book.xlsx", FOLDER "labelled.dta", FOLDER "labelled.sav",
+                                        FOLDER "labelled.zsav", FOLDER "plain.xpt"};
     for (size_t i = 0; i < COUNT(paths); i++) {
         char bytes[8192];
         FILE *file = fopen(paths[i], "r");
@@ -148,9 +226,12 @@ static void truncated_binary_files_are_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(compressed_files_are_whole_or_refused),
+        cmocka_unit_test(a_gzip_header_may_span_two_pieces_of_input),
         cmocka_unit_test(expansion_has_a_limit),
         cmocka_unit_test(encodings_are_named),
         cmocka_unit_test(sheets_are_read_like_text),
+        cmocka_unit_test(options_for_text_leave_a_sheets_numbers_alone),
+        cmocka_unit_test(a_long_sheet_keeps_its_rows_and_their_numbers),
         cmocka_unit_test(labels_and_missing_codes_apply),
         cmocka_unit_test(sas_labels_come_from_the_catalogue),
         cmocka_unit_test(truncated_binary_files_are_refused),

@@ -94,6 +94,13 @@ static void these_are_refused_until_an_option_settles_them(void **state) {
         {HEADER ROWS "2999.75,75,\n", "totals", "line 5", "--skip-last 1", {.skip_last = 1}},
         {HEADER ROWS "999.9,25,Average\n", "totals", "line 5", "--skip-last 1", {.skip_last = 1}},
         {HEADER ROWS "\nSource: our survey\nAll in kg\n", "1 field", "line 6", "--skip-last 2", {.skip_last = 2}},
+        {HEADER ROWS "2999.75,75,Total\n,,Source: us\n", "totals", "line 5", "--skip-last 2", {.skip_last = 2}},
+        {HEADER ROWS "999.9,25,Mean\n1732,18,SD\n", "totals", "line 5", "--skip-last 2", {.skip_last = 2}},
+        {HEADER "1.5,Rs. 10,b c\n-2,Rs. 20,a\n3000.25,Rs. 45,a\n",
+         "unit",
+         "line 2",
+         "--strip 'Rs.'",
+         {.strip = TEXTS("Rs.")}},
         {ROWS, "not a header", "line 1", "--no-header", {.no_header = true, .names = "y, x, g"}},
         {"y,y,g\n" ROWS, "repeated", "line 1", "--names", {.names = "y,x,g"}},
     };
@@ -129,12 +136,23 @@ static void these_are_never_read_silently(void **state) {
         {"d,y\n5-Jan-24,2\n\"Feb 6th, 2024\",3\n", "line 2", "a date or time"},
         {"d,y\n2024-01,2\n2024-02,3\n", "line 2", "factor(d)"},
         {"g,y\na,2\nSubtotal,2\nb,3\n", "line 3", "--keep-totals"},
+        {"y,g\n2,a\n2,Subtotal\n3,b\n", "line 3", "--keep-totals"},
+        {"x\ty\n1\t980\n2\t1.250\n", "the point in", "--thousands ."},
+        {"x,y\n1,'12\n2,'15\n3,'19\n", "line 2", "a plain number"},
+        {"x,y\n1,12.5-\n2,15.1-\n3,19-\n", "line 2", "a plain number"},
+        {"x,y\n1,1.5 (0.2)\n2,2.5 (0.1)\n3,4.0 (0.3)\n", "line 2", "a plain number"},
+        {"x,y\n1,70 m2\n2,82 m2\n3,65 m2\n", "with a unit", "--strip 'm2'"},
+        {"x,y\n1,\u22121\n2,oops\n3,\u22122\n", "line 3", "--missing 'oops'"},
+        {"d,y\n2024Q1,2\nQ2 2024,3\n", "line 2", "a date or time"},
+        {"d,y\n5. M\u00e4rz 2024,2\n2024\u5e741\u67085\u65e5,3\n", "line 2", "a date or time"},
         {"g,y\na,1\n\"b,2\nc,3\n", "line 3", "not closed"},
         {"g,y\na,1\n\"b,2\nc,3\n\"d\",4\n", "line 3", "not closed"},
         {"g,y\r\n\"a\r\nb\",1\r\ncaf\xe9,2\r\n", "line 4", "--encoding"},
         {"\xff\xfey", "not UTF-8", "--encoding UTF-16"},
         {"\n \n", "!", "is empty"},
     };
+    const wilks_read_options stripped = {.strip = TEXTS("kes")};
+    assert_contains(file_text(NULL, temporary_csv("x\nkes1\noops\nkes2\n"), &stripped), "--missing 'oops'");
     for (size_t i = 0; i < COUNT(forms); i++) {
         const char *message = file_text(NULL, temporary_csv(forms[i][0]), NULL);
         assert_contains(message, forms[i][1]);
@@ -165,6 +183,12 @@ static void cells_mean_what_people_mean(void **state) {
          "x,g\n-999,a\n2,unknown\n",
          "x: NA 2; g: [a] a NA",
          {.missing = TEXTS("-999", "unknown")}},
+        {"that code as a number is written", "x\n-999.00\n2\n-9.99e2\n", "x: NA 2 NA", {.missing = TEXTS("-999")}},
+        {"names with numbers",
+         "a,b,c\nSite 1,E11.9,<18\nSite 2,I25.1,18-25\nSite 3,J45.0,>25\n",
+         "a: [Site 1|Site 2|Site 3] Site 1 Site 2 Site 3; b: [E11.9|I25.1|J45.0] E11.9 I25.1 J45.0; "
+         "c: [18-25|<18|>25] <18 18-25 >25",
+         {.skip = 0}},
         {"text as written",
          "zip,c\n007,NA\n7,DE\n",
          "zip: [007|7] 007 7; c: [DE|NA] NA DE",

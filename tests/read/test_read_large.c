@@ -156,6 +156,28 @@ static void an_odd_cell_a_million_rows_in_is_named(void **state) {
     }
 }
 
+static void a_late_word_still_makes_a_factor_when_asked(void **state) {
+    (void)state;
+    wk_buffer text = {0};
+    wk_buffer_text(&text, "dose,y\n");
+    repeat(&text, "00,1\n00,3\n5,4\n5,6\n", 50000);
+    wk_buffer_text(&text, "high,9\nhigh,11\n");
+    const char *path = save(&text);
+    assert_contains(REFUSAL("lm", "formula", "y ~ dose", "file", path), "line 200002");
+    wilks_report *report = RUN("lm", "formula", "y ~ factor(dose)", "file", path);
+    assert_close("5", number_at(report, "coefficients.1.estimate"), 3, 1e-12);
+    assert_close("high", number_at(report, "coefficients.2.estimate"), 8, 1e-12);
+    wilks_report_free(report);
+}
+
+static void totals_may_come_first(void **state) {
+    (void)state;
+    wk_buffer text = {0};
+    wk_buffer_text(&text, "y,g\n60,Total\n");
+    repeat(&text, "1,a\n2,b\n", 20);
+    assert_contains(file_text(NULL, save(&text), NULL), "--skip-after 1");
+}
+
 static void input_past_a_limit_is_refused(void **state) {
     (void)state;
     const struct {
@@ -221,6 +243,8 @@ int main(void) {
         cmocka_unit_test(threads_files_and_memory_change_nothing),
         cmocka_unit_test(a_pipe_is_read_like_a_file),
         cmocka_unit_test(an_odd_cell_a_million_rows_in_is_named),
+        cmocka_unit_test(a_late_word_still_makes_a_factor_when_asked),
+        cmocka_unit_test(totals_may_come_first),
         cmocka_unit_test(input_past_a_limit_is_refused),
         cmocka_unit_test(a_full_disk_is_a_clean_error),
         cmocka_unit_test(the_monitor_stops_reading_even_on_a_quiet_pipe),

@@ -32,7 +32,11 @@ book.save(HERE / "uncalculated.xlsx")
 
 frame = pd.DataFrame(ROWS[1:], columns=ROWS[0])
 pyreadstat.write_xport(frame, HERE / "plain.xpt")
+pyreadstat.write_por(frame.replace("café", "c"), HERE / "plain.por")
 frame = frame.assign(grade=[2, 1, 3, 1], age=[30, 99, 41, 52])
 labels = {"grade": {1: "low", 2: "mid", 3: "high"}, "age": {99: "refused"}}
 pyreadstat.write_dta(frame, HERE / "labelled.dta", variable_value_labels=labels)
-pyreadstat.write_sav(frame, HERE / "labelled.sav", variable_value_labels=labels, missing_ranges={"age": [99]})
+for name, compress in (("labelled.sav", False), ("labelled.zsav", True)):
+    pyreadstat.write_sav(
+        frame, HERE / name, compress=compress, variable_value_labels=labels, missing_ranges={"age": [99]}
+    )
