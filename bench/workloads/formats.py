@@ -70,7 +70,12 @@ FORMATS: dict[str, tuple[str, int, Callable[[pl.DataFrame, Path], object], dict[
         lambda frame, path: pyreadstat.write_xport(frame, path, file_format_version=5),
         {"polars-readstat": read_with_polars, "pandas": pd.read_sas},
     ),
-    "Parquet": ("parquet", 2_000_000, pl.DataFrame.write_parquet, {"polars": pl.read_parquet, "pyarrow": pq.read_table}),
+    "Parquet": (
+        "parquet",
+        2_000_000,
+        pl.DataFrame.write_parquet,
+        {"polars": pl.read_parquet, "pyarrow": pq.read_table},
+    ),
 }
 
 
