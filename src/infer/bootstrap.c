@@ -3,9 +3,8 @@
 #include "infer/inquiry.h"
 #include "infer/replicate.h"
 #include "infer/rows.h"
+#include "numeric/sort.h"
 #include "numeric/special.h"
-
-#include <stdlib.h>
 
 enum { USUAL_REPLICATES = 2000 };
 
@@ -74,7 +73,7 @@ static double standard_deviation(const double *values, size_t count) {
 
 /* Returns whether an end had to be the most extreme replicate. */
 static bool find_ends(const wk_inquiry *inquiry, double *values, size_t count, double acceleration, wk_estimate *out) {
-    qsort(values, count, sizeof *values, wk_compare_numbers);
+    wk_sort(values, count);
     double below = 0;
     for (size_t i = 0; i < count; i++) below += values[i] < out->value ? 1 : values[i] == out->value ? 0.5 : 0;
     const double bias = inquiry->percentile ? 0 : wk_normal_quantile((below + 0.5) / (count + 1), WK_LOWER);

@@ -1,6 +1,7 @@
 #include "infer/groups.h"
 
 #include "base/text.h"
+#include "numeric/sort.h"
 #include "table/fold.h"
 
 #include <math.h>
@@ -10,15 +11,6 @@
 int wk_compare_numbers(const void *a, const void *b) {
     const double x = *(const double *)a, y = *(const double *)b;
     return (x > y) - (x < y);
-}
-
-static size_t keep_distinct(double *values, size_t count) {
-    if (!count) return 0;
-    qsort(values, count, sizeof *values, wk_compare_numbers);
-    size_t kept = 1;
-    for (size_t i = 1; i < count; i++)
-        if (values[i] != values[kept - 1]) values[kept++] = values[i];
-    return kept;
 }
 
 /* A cache of recent values spares the sort nearly all repeats. */
@@ -59,7 +51,7 @@ wilks_status wk_groups_find(const wilks_context *ctx, const wilks_table *table, 
     wk_buffer found = {0};
     const wilks_status status = wk_table_collect(ctx, table, collect_values, out->column, &found, error);
     if (!status) {
-        out->count = keep_distinct((double *)found.bytes, found.length / sizeof(double));
+        out->count = wk_sort_distinct((double *)found.bytes, found.length / sizeof(double));
         out->values = wk_arena_copy(arena, found.bytes, out->count, sizeof(double));
     }
     free(found.bytes);

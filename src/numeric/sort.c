@@ -3,8 +3,9 @@
 
 #include <gsl/gsl_sort_double.h>
 #include <math.h>
+#include <stdbool.h>
 
-enum { SHORT = 12 };
+enum { SHORT = 12, DEEPEST = 64 };
 
 /* Moves to the front the values below `limit`, and returns their number. */
 static size_t partition(double *values, size_t count, double limit) {
@@ -26,15 +27,21 @@ static void insertion_sort(double *values, size_t count) {
     }
 }
 
+/* Partitions about a middling value, and returns the length of the front. `*equal` says that all there are the same. */
+static size_t split(double *values, size_t count, bool *equal) {
+    const double a = values[count / 4], b = values[count / 2], c = values[count - 1 - count / 4];
+    const double low = a < b ? a : b, high = a > b ? a : b, capped = high < c ? high : c;
+    const double pivot = low > capped ? low : capped;
+    const size_t below = partition(values, count, pivot);
+    if (!(*equal = !below)) return below;
+    return pivot == INFINITY ? count : partition(values, count, nextafter(pivot, INFINITY));
+}
+
 static void quicksort(double *values, size_t count, int depth) {
     for (; count > SHORT && depth; depth--) {
-        double three[] = {values[count / 4], values[count / 2], values[count - count / 4]};
-        insertion_sort(three, 3);
-        size_t done = partition(values, count, three[1]);
-        if (done)
-            quicksort(values, done, depth - 1);
-        else /* the pivot is the least, so its copies are in place once they are at the front */
-            done = three[1] == INFINITY ? count : partition(values, count, nextafter(three[1], INFINITY));
+        bool equal;
+        const size_t done = split(values, count, &equal);
+        if (!equal) quicksort(values, done, depth - 1);
         values += done, count -= done;
     }
     if (count > SHORT)
@@ -43,10 +50,24 @@ static void quicksort(double *values, size_t count, int depth) {
         insertion_sort(values, count);
 }
 
+double wk_select(double *values, size_t count, size_t rank) {
+    for (int depth = DEEPEST; count > 4 && depth; depth--) {
+        bool equal;
+        const size_t front = split(values, count, &equal);
+        if (rank < front && equal) return values[rank];
+        if (rank < front)
+            count = front;
+        else
+            values += front, count -= front, rank -= front;
+    }
+    quicksort(values, count, 0);
+    return values[rank];
+}
+
 void wk_sort(double *values, size_t count) {
     size_t ordered = 1;
     while (ordered < count && values[ordered - 1] <= values[ordered]) ordered++;
-    if (ordered < count) quicksort(values, count, 64);
+    if (ordered < count) quicksort(values, count, DEEPEST);
 }
 
 size_t wk_sort_distinct(double *values, size_t count) {

@@ -2,7 +2,8 @@
  * quantiles, and each cell becomes a piece with the mass, mean and variance that two Gauss points give it. */
 #include "design/power/contrast.h"
 
-#include <gsl/gsl_sort_double.h>
+#include "numeric/sort.h"
+
 #include <stdlib.h>
 
 enum { KNOTS = 35, EDGES = 4, CELLS = 12000, MIN_CELLS = 12, MAX_COUNTS = 300000, MOMENTS = 6 };
@@ -65,7 +66,7 @@ static size_t find_knots(const request *r, double *knots) {
     const double edges[EDGES] = {null.lower, null.upper, alt.lower, alt.upper}, low = knots[0], high = knots[count - 1];
     for (size_t i = 0; i < EDGES; i++)
         if (edges[i] > low && edges[i] < high) knots[count++] = edges[i];
-    gsl_sort(knots, 1, count);
+    wk_sort(knots, count);
     return count;
 }
 

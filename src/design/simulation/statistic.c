@@ -3,8 +3,8 @@
  * whatever has been sorted. */
 #include "design/simulation/statistic.h"
 
-#include <gsl/gsl_sort_double.h>
-#include <gsl/gsl_statistics_double.h>
+#include "numeric/sort.h"
+
 #include <string.h>
 
 typedef enum reduction {
@@ -236,9 +236,10 @@ wk_statistic_work wk_statistic_work_new(wk_arena *arena, const wk_statistic *sta
 double wk_select_quantile(double *values, size_t count, double p) {
     if (!count || !(p >= 0 && p <= 1)) return NAN;
     const double place = p * (count - 1.0), part = place - floor(place);
-    const double below = gsl_stats_select(values, 1, count, (size_t)place);
+    const double below = wk_select(values, count, (size_t)place);
     if (part == 0) return below;
-    const double above = gsl_stats_select(values, 1, count, (size_t)place + 1);
+    double above = INFINITY;
+    for (size_t i = (size_t)place + 1; i < count; i++) above = values[i] < above ? values[i] : above;
     return above == below ? below : (1 - part) * below + part * above;
 }
 
@@ -273,7 +274,7 @@ static double reduce(reduction kind, const double *v, size_t count, double argum
     default:
         memmove(spare, v, count * sizeof *v);
         if (kind != SORT) return wk_select_quantile(spare, count, kind == MEDIAN ? 0.5 : argument);
-        gsl_sort(spare, 1, count);
+        wk_sort(spare, count);
         return 0;
     }
 }

@@ -1,9 +1,7 @@
 #include "design/simulation/summary.h"
 
 #include "design/theory/closed_form.h"
-
-#include <gsl/gsl_sort_double.h>
-#include <gsl/gsl_statistics_double.h>
+#include "numeric/sort.h"
 
 enum { MIN_FOR_TAIL = 1000 };
 
@@ -31,7 +29,7 @@ size_t wk_keep_defined(const double *from, size_t count, double *to) {
 static double tail_index(double *distances, size_t count) {
     if (count < MIN_FOR_TAIL) return INFINITY;
     const size_t top = (size_t)sqrt((double)count);
-    const double threshold = gsl_stats_select(distances, 1, count, count - 1 - top);
+    const double threshold = wk_select(distances, count, count - 1 - top);
     double sum = 0;
     size_t above = 0;
     for (size_t r = 0; r < count; r++)
@@ -75,7 +73,7 @@ wk_behaviour wk_behaviour_of(const wk_draws *draws, size_t count, double truth, 
 
 double wk_distance_from_normal(double *values, size_t count, double mean, double variance) {
     if (!(variance > 0 && isfinite(variance))) return NAN;
-    gsl_sort(values, 1, count);
+    wk_sort(values, count);
     double distance = 0;
     for (size_t r = 0; r < count; r++) {
         const double p = wk_normal_cdf((values[r] - mean) / sqrt(variance), WK_LOWER);
@@ -87,7 +85,7 @@ double wk_distance_from_normal(double *values, size_t count, double mean, double
 double wk_distance_between(double *a, size_t a_count, double *b, size_t b_count, double *p_value) {
     *p_value = NAN;
     if (!a_count || !b_count) return NAN;
-    gsl_sort(a, 1, a_count), gsl_sort(b, 1, b_count);
+    wk_sort(a, a_count), wk_sort(b, b_count);
     double distance = 0;
     for (size_t i = 0, j = 0; i < a_count && j < b_count;) {
         const double least = fmin(a[i], b[j]),

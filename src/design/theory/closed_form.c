@@ -1,8 +1,8 @@
 #include "design/theory/closed_form.h"
 
 #include "numeric/quadrature.h"
+#include "numeric/sort.h"
 
-#include <gsl/gsl_sort_double.h>
 #include <string.h>
 
 enum { MAX_TERMS = 300000, MAX_BREAKS = 64 };
@@ -90,7 +90,7 @@ double wk_closed_form_mean(const wk_closed_form *form, wk_function *f, void *use
         for (size_t k = 0; k < range.break_count; k++) wanted &= inner[k] != w;
         if (wanted) inner[range.break_count++] = w;
     }
-    gsl_sort(inner, 1, range.break_count);
+    wk_sort(inner, range.break_count);
     const wk_integral integral = wk_integrate(weighted, &g, range);
     return integral.converged ? integral.value : NAN;
 }
