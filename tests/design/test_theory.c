@@ -201,6 +201,19 @@ static void nothing_unproven_is_claimed(void **state) {
     expect_text(r, "monotone_likelihood_ratio", "(null)"), wilks_report_free(r);
 }
 
+/* The first three means turn back over a short stretch; the others only pause or level off. */
+static void a_brief_turn_is_not_monotone(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"x ~ normal(m^3 - 0.001*m, 1)", "(null)"},         {"x ~ normal((m - 0.03)^3 - 1e-6*m, 1)", "(null)"},
+        {"x ~ normal(-m - 1.001*sin(m), 1)", "(null)"},     {"x ~ normal(m^3 - 3*m^2 + 3*m, 1)", "increasing"},
+        {"x ~ normal(m / sqrt(1 + m^2), 1)", "increasing"}, {"x ~ normal(-m - sin(m), 1)", "decreasing"}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        wilks_report *r = RUN("theory", "model", cases[i][0]);
+        expect_text(r, "monotone_likelihood_ratio", cases[i][1]), wilks_report_free(r);
+    }
+}
+
 static void bad_requests_are_refused(void **state) {
     (void)state;
     assert_contains(REFUSAL("theory", "model", "x ~ gamma", "at", "shape=-1,rate=1"), "shape");
@@ -231,6 +244,7 @@ int main(void) {
         cmocka_unit_test(cases_c24_c25_written_models),
         cmocka_unit_test(written_families_have_their_form_and_information),
         cmocka_unit_test(nothing_unproven_is_claimed),
+        cmocka_unit_test(a_brief_turn_is_not_monotone),
         cmocka_unit_test(bad_requests_are_refused),
         cmocka_unit_test(a_distant_change_of_form_is_not_overlooked),
     };

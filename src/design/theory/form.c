@@ -3,6 +3,7 @@
 #include "design/theory/factoring.h"
 #include "design/theory/relations.h"
 #include "numeric/matrix.h"
+#include "numeric/roots.h"
 
 #include <string.h>
 
@@ -243,25 +244,57 @@ size_t wk_form_rank(wk_subject *subject, const wk_form *family, const wk_node *n
     return rank;
 }
 
-int wk_form_trend(wk_subject *subject, const wk_form *family, wk_node node) {
-    const wk_model *model = subject->model;
-    double theta[WK_MODEL_MAX_PARAMETERS], before = NAN;
-    memcpy(theta, family->theta, model->size * sizeof *theta);
-    size_t j = 0, rises = 0, falls = 0;
-    while (!family->free[j]) j++;
-    const wk_domain *domain = &model->domains[j];
+/* The free parameter's way through its domain. */
+typedef struct scan {
+    wk_subject *subject;
+    double theta[WK_MODEL_MAX_PARAMETERS];
+    size_t free;
+    wk_node node;
+    double sign;
+} scan;
+
+/* The node times the sign, at a place from -SCAN to SCAN; NaN where the model does not allow the parameter. */
+static double scanned(double place, void *user) {
+    scan *s = user;
+    const wk_model *model = s->subject->model;
+    const wk_domain *domain = &model->domains[s->free];
+    const double value = inside(domain->lower, domain->upper, place * 25 / SCAN);
+    s->theta[s->free] = domain->integer ? round(value) : value;
+    if (!wk_subject_allows(s->subject, s->theta) ||
+        isnan(wk_subject_evaluate(s->subject, model->expansion.of_parameters, 0, s->theta)))
+        return NAN;
+    return s->sign * wk_subject_evaluate(s->subject, s->node, 0, s->theta);
+}
+
+/* Whether a slope is negative at a place of the scan, or at the bottom of a dip between them. Where the function's
+ * `values` have levelled off, its slope is rounding error. */
+static bool dips_below_zero(scan *slope, const double *values) {
+    double before = NAN, here = NAN;
     for (int i = -SCAN; i <= SCAN; i++) {
-        theta[j] = inside(domain->lower, domain->upper, i * 25.0 / SCAN);
-        if (domain->integer) theta[j] = round(theta[j]);
-        const double value = wk_subject_evaluate(subject, node, 0, theta);
-        if (isnan(value) || !wk_subject_allows(subject, theta) ||
-            isnan(wk_subject_evaluate(subject, model->expansion.of_parameters, 0, theta)))
-            continue;
-        const double rounding = 1e-13 * fmin(fabs(value), fabs(before));
-        rises += value > before + rounding, falls += value < before - rounding;
-        before = value;
+        const double after = scanned(i, slope), rounding = 1e-10 * fmax(fabs(before), fabs(after));
+        if (here < before - rounding && here <= after && fabs(values[i] - values[i - 2]) > 1e-9 * fabs(values[i]) &&
+            fmin(here, wk_minimize(scanned, slope, i - 1, 0.25, i - 2, i).value) < -rounding)
+            return true;
+        before = here, here = after;
     }
-    return (rises && !falls) - (falls && !rises);
+    return false;
+}
+
+int wk_form_trend(wk_subject *subject, const wk_form *family, wk_node node) {
+    scan s = {subject, .node = node, .sign = 1};
+    memcpy(s.theta, family->theta, subject->model->size * sizeof *s.theta);
+    while (!family->free[s.free]) s.free++;
+    double room[2 * SCAN + 1], *values = room + SCAN, before = NAN;
+    bool rises = false, falls = false;
+    for (int i = -SCAN; i <= SCAN; i++) {
+        const double value = values[i] = scanned(i, &s), rounding = 1e-13 * fmin(fabs(value), fabs(before));
+        rises |= value > before + rounding, falls |= value < before - rounding;
+        if (!isnan(value)) before = value;
+    }
+    const int trend = rises - falls;
+    if (!trend || subject->model->domains[s.free].integer) return trend;
+    s.node = wk_graph_derivative(&subject->graph, node, subject->parameters[s.free]), s.sign = trend;
+    return dips_below_zero(&s, values) ? 0 : trend;
 }
 
 bool wk_form_affine(wk_subject *subject, const wk_form *family, wk_node f, wk_node g, double *slope,
