@@ -73,9 +73,9 @@ def statistics(bench: Bench) -> None:
 
 def t_test_size(bench: Bench) -> None:
     def ours() -> list[float]:
-        return [wilks.power("two-sample-t", delta=0.23, power=0.9).n]
+        return [wilks.power("two-sample-t", delta=0.23, power=0.9, null=None, alt=None).n]
 
-    peer = bench.r({}, "", "ceiling(power.t.test(delta = 0.23, power = 0.9, strict = TRUE)$n)")
+    peer = bench.r({}, "delta <- 0.23", "ceiling(power.t.test(delta = delta, power = 0.9, strict = TRUE)$n)")
     bench.compare("n of a two-sample t test", ours, {"R power.t.test": peer}, group="design", tolerance=0)
 
 
@@ -83,7 +83,7 @@ def fisher_power(bench: Bench, n: int, p1: float, p2: float) -> None:
     """Both sum over the tables; R's power.prop.test is only the normal approximation."""
 
     def ours() -> list[float]:
-        return [wilks.power("two-proportions", p1=p1, p2=p2, n=n, alternative="greater", threads=bench.threads).power]
+        return [wilks.power("two-proportions", p1=p1, p2=p2, n=n, alternative="greater", null=None, alt=None, threads=bench.threads).power]
 
     peer = bench.r(
         {},
@@ -102,7 +102,8 @@ def sequential_design(bench: Bench, null: float, alt: float) -> None:
     step, lower, upper = math.log(alt / null) - down, math.log(0.1 / 0.95), math.log(0.9 / 0.05)
 
     def ours() -> list[list[float]]:
-        result = wilks.sprt("x ~ bernoulli", null={"prob": null}, alt={"prob": alt}, threads=bench.threads)
+        at = [f"prob={chance}" for chance in chances.flat]
+        result = wilks.sprt("x ~ bernoulli", null={"prob": null}, alt={"prob": alt}, at=at, threads=bench.threads)
         return [[row[key] for row in result.operating_characteristic] for key in ("accept_null", "mean_n")]
 
     def numpy() -> list[np.ndarray]:
@@ -145,5 +146,5 @@ def run(bench: Bench) -> None:
     fisher_power(bench, 60, 0.45, 0.25)
     fisher_power(bench, 30_000, 0.31, 0.3)
     sequential_design(bench, 0.4, 0.6)
-    sequential_design(bench, 0.1, 0.11)
+    sequential_design(bench, 0.1, 0.115)
     sequential_run(bench)

@@ -11,7 +11,8 @@ SHAPES = {"240 x 6": (240, 6), "400k x 9": (400_000, 9)}
 
 # fastglm on columns of a ready-made matrix, which is quicker than R's own anova, drop1 and update.
 REFITS = (
-    "library(fastglm); X <- model.matrix({formula}, d); rownames(X) <- NULL; y <- d$y; family <- binomial(); p <- ncol(X); "
+    "library(fastglm); X <- model.matrix({formula}, d); rownames(X) <- NULL; y <- d$y; "
+    "family <- binomial(); p <- ncol(X); "
     "refit <- function(k) fastglmPure(X[, k, drop = FALSE], y, family, method = 2); full <- refit(1:p)"
 )
 

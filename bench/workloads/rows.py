@@ -1,7 +1,7 @@
 """Results that have a value for each row: diagnostics, predictions, and those written out as CSV.
 
-Each side starts from its finished fit. NumPy gets the design matrix, the weights and the covariance ready made, and does
-only the arithmetic; statsmodels and R's `predict` are slower than that.
+Each side starts from its finished fit. NumPy gets the design matrix, the weights and the covariance ready made, and
+does only the arithmetic; statsmodels and R's `predict` are slower than that.
 """
 
 import io

@@ -121,7 +121,8 @@ static wilks_status find_meat(const wilks_context *ctx, wk_covariance *self, wk_
         job.inverse = &inverse;
     }
     if (self->kind == WK_VCOV_HC1) self->factor = inflation;
-    const wk_visit visit = {.job = &job, .sums = entries, .row_cost = 100, .visit = add_meat};
+    const wk_visit visit = {
+        .job = &job, .sums = entries, .row_cost = 100, .unwanted = WK_VIEW_DEVIANCE, .visit = add_meat};
     WK_TRY(wk_fit_visit(ctx, fit, &visit, sums, error));
     self->exact_rows = sums[0];
     self->meat = meat_within(lik, sums);
@@ -232,7 +233,11 @@ static wilks_status clustered(const wilks_context *ctx, const wk_covariance *sel
         return wk_fail(error, WILKS_ERR_LIMIT, "%zu clusters are too many for %zu coefficients", groups, count);
     double *sums = wk_new(arena, double, (groups * job.width)), *scores = wk_new(arena, double, (count * groups));
     if (arena->failed) return wk_out_of_memory(error);
-    const wk_visit visit = {.job = &job, .sums = groups * job.width, .row_cost = 50, .visit = add_cluster_scores};
+    const wk_visit visit = {.job = &job,
+                            .sums = groups * job.width,
+                            .row_cost = 50,
+                            .unwanted = WK_VIEW_DEVIANCE,
+                            .visit = add_cluster_scores};
     WK_TRY(wk_fit_visit(ctx, self->fit, &visit, sums, error));
     for (size_t g = 0; g < groups; g++) {
         const double *own = sums + g * job.width + 1;

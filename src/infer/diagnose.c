@@ -16,9 +16,9 @@ const char *const wk_diagnostic_names[WK_DIAGNOSTICS] = {"fitted",       "predic
 /* Sets of diagnostics, by what they are made from. */
 enum {
     FROM_LEVERAGE = 1 << WK_STANDARDIZED_RESIDUAL | 1 << WK_LEVERAGE | 1 << WK_COOK,
-    FROM_SCORES = FROM_LEVERAGE | 1 << WK_PEARSON_RESIDUAL | 1 << WK_DEVIANCE_RESIDUAL,
-    FROM_MEANS = 1 << WK_FITTED | 1 << WK_RESPONSE_RESIDUAL | 1 << WK_PEARSON_RESIDUAL | 1 << WK_DEVIANCE_RESIDUAL |
-                 1 << WK_STANDARDIZED_RESIDUAL,
+    FROM_DEVIANCE = 1 << WK_DEVIANCE_RESIDUAL | 1 << WK_STANDARDIZED_RESIDUAL,
+    FROM_SCORES = FROM_LEVERAGE | FROM_DEVIANCE | 1 << WK_PEARSON_RESIDUAL,
+    FROM_MEANS = FROM_DEVIANCE | 1 << WK_FITTED | 1 << WK_RESPONSE_RESIDUAL | 1 << WK_PEARSON_RESIDUAL,
 };
 
 typedef struct diagnosis {
@@ -145,8 +145,9 @@ wilks_status wk_diagnose(const wilks_context *ctx, const wilks_fit *fit, uint64_
                             .row_cost = out[WK_QUANTILE_RESIDUAL] ? 300
                                         : job.inverse             ? wk_form_cost(fit)
                                                                   : 0,
-                            .unwanted =
-                                (job.inverse ? 0 : WK_VIEW_SLOTS) | (wants(&job, FROM_SCORES) ? 0 : WK_VIEW_SCORES),
+                            .unwanted = (job.inverse ? 0 : WK_VIEW_SLOTS) |
+                                        (wants(&job, FROM_SCORES) ? 0 : WK_VIEW_SCORES) |
+                                        (wants(&job, FROM_DEVIANCE) ? 0 : WK_VIEW_DEVIANCE),
                             .visit = diagnose_chunk};
     if (!status) status = wk_fit_visit(ctx, fit, &visit, NULL, error);
     wk_arena_free(&arena);

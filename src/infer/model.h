@@ -15,7 +15,7 @@ typedef struct wk_slot {
 } wk_slot;
 
 /* The parts of a view that a pass may have no use for. */
-enum { WK_VIEW_SLOTS = 1, WK_VIEW_SCORES = 2 /* `score`, `weight` and `deviance` */ };
+enum { WK_VIEW_SLOTS = 1, WK_VIEW_SCORES = 2 /* `score`, `weight` and `deviance` */, WK_VIEW_DEVIANCE = 4 };
 
 /* A chunk of rows at some theta. Everything takes the dispersion as 1, includes prior weights (and so a binomial's
  * trials) and leaves out frequencies. A fit that is only predicting need set no more than the first group. */

@@ -166,20 +166,37 @@ void wk_contrast_close(wk_contrast *contrast) {
     wk_subject_close(&contrast->subject);
 }
 
+/* Whether a built-in family allows x, as far as its support alone can tell. */
+static bool is_within(wk_interval support, bool discrete, double x) {
+    if (discrete) return x >= support.lower && x <= support.upper && fabs(x) < 0x1p53 && x == (double)(int64_t)x;
+    return x > support.lower && x < support.upper;
+}
+
+/* The line keeps digits that the difference of two large logarithms loses. */
+static void linear_log_ratios(wk_contrast *c, size_t count, const double *x, double *out) {
+    const wk_model *model = c->subject.model;
+    const wk_interval support = model->family ? wk_law_support(c->null_law) : (wk_interval){INFINITY, -INFINITY};
+    wk_curve_run(&c->term, count, x, out);
+    for (size_t i = 0; i < count; i++) {
+        const bool possible = is_within(support, model->discrete, x[i]) ||
+                              (isfinite(x[i]) && (wk_law_log_density(c->alt_law, x[i]) != -INFINITY ||
+                                                  wk_law_log_density(c->null_law, x[i]) != -INFINITY));
+        out[i] = possible ? c->slope * out[i] + c->intercept : NAN;
+    }
+}
+
 void wk_contrast_log_ratios(wk_contrast *contrast, size_t count, const double *x, double *out) {
+    if (contrast->term_node) {
+        linear_log_ratios(contrast, count, x, out);
+        return;
+    }
     enum { BLOCK = 256 };
     double null[BLOCK];
     wk_law_log_densities(contrast->alt_law, count, x, out);
     for (size_t first = 0; first < count; first += BLOCK) {
         const size_t size = count - first < BLOCK ? count - first : BLOCK;
         wk_law_log_densities(contrast->null_law, size, x + first, null);
-        for (size_t i = 0; i < size; i++) {
-            double *ratio = &out[first + i];
-            /* The line keeps digits that the difference of two large logarithms loses. */
-            const bool linear = contrast->term_node && !(*ratio == -INFINITY && null[i] == -INFINITY);
-            *ratio = linear ? contrast->slope * wk_curve_at(x[first + i], &contrast->term) + contrast->intercept
-                            : *ratio - null[i];
-        }
+        for (size_t i = 0; i < size; i++) out[first + i] = isfinite(x[first + i]) ? out[first + i] - null[i] : NAN;
     }
 }
 

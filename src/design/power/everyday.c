@@ -119,7 +119,7 @@ static wilks_status settle(const wk_size_search *search, size_t n, double guess,
         return wk_fail(error, WILKS_ERR_ARGUMENT, "--n is %zu, which leaves no degrees of freedom; give at least %zu",
                        n, search->least);
     if (d->options->plots && !d->options->ncp) WK_TRY(wk_everyday_plot(search, n, report, error));
-    WK_TRY(search->power(d, n, &d->power, error));
+    if (d->n != n) WK_TRY(search->power(d, n, &d->power, error));
     if (isnan(d->power)) return wk_fail(error, WILKS_ERR_DOMAIN, "the power cannot be computed accurately");
     return WILKS_OK;
 }
@@ -133,6 +133,14 @@ static void report_test(const design *d, wilks_report *report) {
     wk_report_text(report, "method", "Method", "exact");
 }
 
+/* The normal approximation, with Guenther's (1981) correction for the estimated variance. It is seldom off by 1. */
+static double rough_t_size(const design *d) {
+    const wilks_power_options *o = d->options;
+    const double z = wk_normal_quantile(o->alpha / (d->side ? 1 : 2), WK_UPPER);
+    const double ratio = o->ratio ? o->ratio : 1, lead = (z + wk_normal_quantile(o->power, WK_LOWER)) / d->effect;
+    return d->groups == 2 ? lead * lead * (1 + 1 / ratio) + z * z / (2 + 2 * ratio) : lead * lead + z * z / 2;
+}
+
 static wilks_status t_design(const wilks_context *ctx, const char *name, const wilks_power_options *options,
                              wilks_report *report, wilks_error *error) {
     const double sd = options->sd ? options->sd : 1;
@@ -143,7 +151,7 @@ static wilks_status t_design(const wilks_context *ctx, const char *name, const w
     d.effect = options->delta ? *options->delta / sd : 1;
     if (!isfinite(d.effect)) return wk_fail(error, WILKS_ERR_ARGUMENT, "--delta / --sd must be a finite number");
     WK_TRY(wk_everyday_side(options, d.effect, &d.side, error));
-    const wk_size_search search = {ctx, t_power, &d, options->power, 2, (size_t)WK_MAX_SAMPLE, 0.2};
+    const wk_size_search search = {ctx, t_power, &d, options->power, 2, (size_t)WK_MAX_SAMPLE, 0};
     if (!options->delta && options->n > 1)
         t_surplus(
             wk_root_increasing(t_surplus, &d, 3 / sqrt((double)options->n), 1 / sqrt((double)options->n), 0, INFINITY),
@@ -152,7 +160,7 @@ static wilks_status t_design(const wilks_context *ctx, const char *name, const w
                     d.groups == 2  ? "two-sample"
                     : *name == 'p' ? "paired"
                                    : "one-sample");
-    WK_TRY(settle(&search, options->n, 8 * d.groups / (d.effect * d.effect), report, error));
+    WK_TRY(settle(&search, options->n, rough_t_size(&d), report, error));
     wk_report_integer(report, "n", d.groups == 2 ? "n, first group" : *name == 'p' ? "Pairs" : "n", (double)d.n);
     if (d.groups == 2) wk_report_integer(report, "n2", "n, second group", d.df[0] + 2 - d.n);
     wk_report_number(report, "delta", "Difference", options->delta ? *options->delta : d.effect * sd);

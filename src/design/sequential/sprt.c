@@ -1,17 +1,18 @@
 /* A sequential test in progress. */
+#include "base/fold.h"
 #include "base/plot.h"
 #include "design/sequential/sequential.h"
 #include "table/table.h"
 
 #include <stdlib.h>
 
-enum { PATH_POINTS = 1024, LISTED_PATH = 200 };
+enum { PATH_POINTS = 1024, LISTED_PATH = 200, BLOCK = 512 };
 
 struct wilks_sprt {
     wilks_context ctx; /* a copy, since the caller's need not last */
     wk_sequential design;
     wilks_sprt_state state;
-    double lost; /* by rounding, from the log ratio */
+    double sum, lost; /* the log ratio, as a rounded sum and what rounding took from it */
     bool truncated, plots;
 
     /* The log ratio after every `stride` observations; the stride doubles when the array fills. */
@@ -46,40 +47,67 @@ void wilks_sprt_free(wilks_sprt *test) {
 }
 
 static void record(wilks_sprt *test) {
+    if (test->state.n & (test->stride - 1)) return;
     if (test->state.n == PATH_POINTS * test->stride) {
         for (size_t i = 0; i < PATH_POINTS / 2; i++) test->path[i] = test->path[2 * i];
         test->stride *= 2;
     }
-    if (test->state.n % test->stride == 0) test->path[test->state.n / test->stride] = test->state.log_ratio;
+    test->path[test->state.n / test->stride] = test->state.log_ratio;
 }
 
-wilks_status wilks_sprt_add(wilks_sprt *test, double x, wilks_error *error) {
+static void decide(wilks_sprt *test) {
     wilks_sprt_state *state = &test->state;
-    if (state->decision) return WILKS_OK;
-    if (isnan(x)) {
-        state->dropped++;
-        return WILKS_OK;
-    }
-    double step = NAN;
-    if (isfinite(x)) wk_contrast_log_ratios(&test->design.contrast, 1, &x, &step);
-    if (isnan(step))
-        return wk_fail(error, WILKS_ERR_DATA,
-                       "observation %zu of \"%s\" is %s, which cannot occur under either hypothesis",
-                       state->n + state->dropped + 1, wk_sprt_response(test), wk_numeral_of(x, 0).text);
-    const double before = state->log_ratio;
-    step += test->lost;
-    state->log_ratio += step;
-    test->lost = isfinite(step) ? step - (state->log_ratio - before) : 0;
-    state->n++;
-    record(test);
     if (state->log_ratio >= state->upper - WK_LIMIT_SLACK)
         state->decision = WILKS_DECISION_ALTERNATIVE;
     else if (state->log_ratio <= state->lower + WK_LIMIT_SLACK)
         state->decision = WILKS_DECISION_NULL;
     else if ((test->truncated = state->n == test->design.limits.max_n))
         state->decision = state->log_ratio > WK_LIMIT_SLACK ? WILKS_DECISION_ALTERNATIVE : WILKS_DECISION_NULL;
+}
+
+/* Adds steps up to the first that needs a look: one that is not finite, reaches a limit or is to be recorded. Returns
+ * how many it took, that one included. The sum is compensated, by Knuth's two-sum. */
+static size_t add_steps(wilks_sprt *test, const double *steps, size_t count) {
+    wilks_sprt_state *state = &test->state;
+    const double lower = state->lower + WK_LIMIT_SLACK, upper = state->upper - WK_LIMIT_SLACK;
+    const size_t last = test->design.limits.max_n ? test->design.limits.max_n : SIZE_MAX;
+    count = wk_min(count, wk_min(last - state->n, test->stride - (state->n & (test->stride - 1))));
+    double sum = test->sum, lost = test->lost;
+    size_t i = 0;
+    do {
+        const double before = sum, step = steps[i++];
+        sum += step;
+        const double taken = sum - before;
+        lost += (before - (sum - taken)) + (step - taken);
+    } while (i < count && sum + lost > lower && sum + lost < upper && !isnan(steps[i]));
+    test->sum = sum, test->lost = lost;
+    state->log_ratio = isinf(sum) ? sum : sum + lost;
+    state->n += i;
+    return i;
+}
+
+/* Takes up to BLOCK observations, and stops at a decision. */
+static wilks_status add_block(wilks_sprt *test, const double *x, size_t count, wilks_error *error) {
+    wilks_sprt_state *state = &test->state;
+    double steps[BLOCK];
+    wk_contrast_log_ratios(&test->design.contrast, count, x, steps);
+    for (size_t i = 0; i < count && !state->decision;) {
+        if (isnan(x[i])) {
+            state->dropped++, i++;
+            continue;
+        }
+        if (isnan(steps[i]))
+            return wk_fail(error, WILKS_ERR_DATA,
+                           "observation %zu of \"%s\" is %s, which cannot occur under either hypothesis",
+                           state->n + state->dropped + 1, wk_sprt_response(test), wk_numeral_of(x[i], 0).text);
+        i += add_steps(test, steps + i, count - i);
+        record(test);
+        decide(test);
+    }
     return WILKS_OK;
 }
+
+wilks_status wilks_sprt_add(wilks_sprt *test, double x, wilks_error *error) { return add_block(test, &x, 1, error); }
 
 wilks_sprt_state wilks_sprt_current(const wilks_sprt *test) { return test->state; }
 
@@ -92,14 +120,17 @@ const char *wilks_decision_name(wilks_decision decision) {
 const char *wk_sprt_response(const wilks_sprt *test) { return test->design.contrast.subject.model->columns[0]; }
 
 wilks_status wk_sprt_add_table(wilks_sprt *test, const wilks_table *table, size_t *unused, wilks_error *error) {
-    wk_arena arena = {0};
-    double *x;
-    wilks_status status = wk_read_observations(&arena, table, wk_sprt_response(test), &x, error);
-    size_t row = 0;
-    while (!status && row < table->rows && !test->state.decision) status = wilks_sprt_add(test, x[row++], error);
-    *unused = table->rows - row;
-    wk_arena_free(&arena);
-    return status;
+    const wk_column *column;
+    WK_TRY(wk_find_observations(table, wk_sprt_response(test), &column, error));
+    const size_t before = test->state.n + test->state.dropped;
+    for (size_t first = 0; first < table->rows && !test->state.decision; first += BLOCK) {
+        const size_t count = wk_min(BLOCK, table->rows - first);
+        double x[BLOCK];
+        WK_TRY(wk_read_observations(column, first, count, x, error));
+        WK_TRY(add_block(test, x, count, error));
+    }
+    *unused = table->rows - (test->state.n + test->state.dropped - before);
+    return WILKS_OK;
 }
 
 static void plot_path(const wilks_sprt *test, wilks_report *report) {

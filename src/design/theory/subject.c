@@ -153,10 +153,13 @@ bool wk_subject_accepts(wk_subject *subject, const double *theta) {
 wilks_status wk_subject_sample(wk_subject *subject, const wilks_table *table, const double *const *thetas, size_t count,
                                wilks_report *report, double **out, size_t *n, wilks_error *error) {
     const char *name = subject->model->columns[0];
-    WK_TRY(wk_read_observations(&subject->arena, table, name, out, error));
-    double *x = *out, *density = wk_new(&subject->arena, double, table->rows);
+    const wk_column *column;
+    WK_TRY(wk_find_observations(table, name, &column, error));
+    double *x = *out = wk_new(&subject->arena, double, table->rows);
+    double *density = wk_new(&subject->arena, double, table->rows);
     bool *possible = wk_new(&subject->arena, bool, table->rows);
     if (subject->arena.failed) return wk_out_of_memory(error);
+    WK_TRY(wk_read_observations(column, 0, table->rows, x, error));
     for (size_t k = 0; k < count; k++) {
         WK_TRY(wk_law_set(subject->law, thetas[k], NULL, error));
         wk_law_log_densities(subject->law, table->rows, x, density);

@@ -1,7 +1,7 @@
 #include "design/theory/values.h"
 
+#include "base/fold.h"
 #include "expr/graph.h"
-#include "table/table.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -20,23 +20,26 @@ wilks_status wk_parse_numbers(wk_arena *arena, const char *option, const char *t
     return WILKS_OK;
 }
 
-wilks_status wk_read_observations(wk_arena *arena, const wilks_table *table, const char *name, double **out,
+wilks_status wk_find_observations(const wilks_table *table, const char *name, const wk_column **out,
                                   wilks_error *error) {
-    const wk_column *column;
-    WK_TRY(wk_table_find(table, name, &column, error));
-    if (column->doubt) return wk_fail(error, WILKS_ERR_DATA, "%s", column->doubt);
-    if (column->type != WK_COLUMN_NUMBER && column->type != WK_COLUMN_LOGICAL)
-        return wk_fail(error, WILKS_ERR_DATA, "column \"%s\" holds text; the observations must be numbers", name);
-    double *x = *out = wk_new(arena, double, table->rows), *scratch = wk_new(arena, double, table->rows);
-    if (arena->failed) return wk_out_of_memory(error);
-    if (!table->rows) return WILKS_OK;
-    const void *read;
-    WK_TRY(wk_column_read(column, 0, table->rows, scratch, &read, error));
-    if (column->type == WK_COLUMN_NUMBER) {
-        memcpy(x, read, table->rows * sizeof *x);
-    } else {
+    WK_TRY(wk_table_find(table, name, out, error));
+    if ((*out)->doubt) return wk_fail(error, WILKS_ERR_DATA, "%s", (*out)->doubt);
+    if ((*out)->type == WK_COLUMN_NUMBER || (*out)->type == WK_COLUMN_LOGICAL) return WILKS_OK;
+    return wk_fail(error, WILKS_ERR_DATA, "column \"%s\" holds text; the observations must be numbers", name);
+}
+
+wilks_status wk_read_observations(const wk_column *column, size_t first, size_t count, double *out,
+                                  wilks_error *error) {
+    _Alignas(64) double scratch[WK_CHUNK];
+    for (size_t done = 0; done < count; done += WK_CHUNK) {
+        const size_t length = wk_min(WK_CHUNK, count - done);
+        const void *read;
+        WK_TRY(wk_column_read(column, first + done, length, scratch, &read, error));
         const int32_t *codes = read;
-        for (size_t i = 0; i < table->rows; i++) x[i] = codes[i] < 0 ? NAN : (double)codes[i];
+        if (column->type == WK_COLUMN_NUMBER)
+            memcpy(out + done, read, length * sizeof *out);
+        else
+            for (size_t i = 0; i < length; i++) out[done + i] = codes[i] < 0 ? NAN : (double)codes[i];
     }
     return WILKS_OK;
 }

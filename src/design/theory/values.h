@@ -4,8 +4,7 @@
 
 #include "base/report.h"
 #include "base/text.h"
-
-#include <wilks/table.h>
+#include "table/table.h"
 
 static inline wk_numeral wk_short(double value) { return wk_numeral_of(value, 6); }
 
@@ -13,9 +12,10 @@ static inline wk_numeral wk_short(double value) { return wk_numeral_of(value, 6)
 wilks_status wk_parse_numbers(wk_arena *arena, const char *option, const char *text, double **out, size_t *count,
                               wilks_error *error);
 
-/* A column of observations in its order, NaN where one is missing. */
-wilks_status wk_read_observations(wk_arena *arena, const wilks_table *table, const char *name, double **out,
+/* A column of numbers or logicals, and its values, which are NaN where one is missing. */
+wilks_status wk_find_observations(const wilks_table *table, const char *name, const wk_column **out,
                                   wilks_error *error);
+wilks_status wk_read_observations(const wk_column *column, size_t first, size_t count, double *out, wilks_error *error);
 
 /* The `seed` field, as text because JSON numbers cannot hold every seed. */
 void wk_report_seed(wilks_report *report, uint64_t seed);

@@ -92,23 +92,26 @@ static viewer *new_viewer(const wilks_fit *fit, const double *theta, size_t capa
     if (glm->data->response && !(unwanted & WK_VIEW_SCORES)) {
         self->score = wk_new(arena, double, capacity);
         self->weight = wk_new(arena, double, capacity);
-        self->deviance = wk_new(arena, double, capacity);
+        if (!(unwanted & WK_VIEW_DEVIANCE)) self->deviance = wk_new(arena, double, capacity);
     }
     return arena->failed ? NULL : self;
 }
 
+static void copy_per_observation(const wk_rows *rows, size_t first, size_t count, const double *from, double *to) {
+    if (!rows->freq) memcpy(to + first, from, count * sizeof *to);
+    for (size_t i = 0; rows->freq && i < count; i++) to[first + i] = from[i] / rows->freq[first + i];
+}
+
 static void copy_scores(const viewer *self, const wk_rows *rows, size_t first) {
     wk_family_rows *block = &self->scratch->rows;
-    wk_glm_assess(&self->sweep, false, true, block, &(wk_family_sums){0});
-    double *score = memcpy(self->score + first, block->score, block->count * sizeof *score);
-    double *weight = memcpy(self->weight + first, block->information, block->count * sizeof *weight);
-    double *deviance = self->deviance + first;
+    wk_glm_assess(&self->sweep, false, self->deviance != NULL, block, &(wk_family_sums){0});
+    copy_per_observation(rows, first, block->count, block->score, self->score);
+    copy_per_observation(rows, first, block->count, block->information, self->weight);
+    if (!self->deviance) return;
+    double deviance[WK_BLOCK];
     for (size_t i = 0; i < block->count; i++)
         deviance[i] = block->half_deviance[i] < 0 ? 0 : 2 * block->half_deviance[i];
-    for (size_t i = 0; rows->freq && i < block->count; i++) {
-        const double share = 1 / rows->freq[first + i];
-        score[i] *= share, weight[i] *= share, deviance[i] *= share;
-    }
+    copy_per_observation(rows, first, block->count, deviance, self->deviance);
 }
 
 wilks_status wk_glm_view(const wilks_fit *fit, const double *theta, const wk_rows *rows, wk_arena *arena, wk_view *out,
