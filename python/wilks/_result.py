@@ -123,8 +123,15 @@ class Result:
             self._fields = _decoded(json.loads(text)) if 'Infinity"' in text else json.loads(text)
         return self._fields
 
+    def _fraction(self, key: object) -> float | None:
+        """A plain number without the cost of the JSON, which alone knows whether a whole one is an int or a bool."""
+        if self._fields or self._rendered or not (isinstance(key, str) and key.isidentifier()):
+            return None
+        value = _core.number(self._current_report(plots=False), key)
+        return value if math.isfinite(value) and not value.is_integer() else None
+
     def __getitem__(self, key: str) -> Any:
-        return self._values()[key]
+        return self._fraction(key) or self._values()[key]
 
     def keys(self) -> KeysView[str]:
         """The keys of the command's JSON."""
@@ -136,6 +143,8 @@ class Result:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
+        if value := self._fraction(name):
+            return value
         if name not in self._values():
             raise AttributeError(f'this result has no "{name}"; it has {", ".join(self._values())}')
         return self._values()[name]
