@@ -19,7 +19,7 @@ typedef struct searcher {
     wk_seeder seeder;
     ranking kept, earlier;
     wk_summit trial;
-    bool spikes;
+    bool spikes, drowned;
     wilks_status refusal;
     wilks_error reason;
     double refused_value;
@@ -49,7 +49,10 @@ static bool better(size_t p, const wk_summit *a, const wk_summit *b) {
     /* On a plateau a climb may seem to have converged, while one that saw the way there knows better. */
     const int rank_a = a->outcome == WILKS_OUTCOME_NOT_CONVERGED ? 2 : a->outcome == WILKS_OUTCOME_OK;
     const int rank_b = b->outcome == WILKS_OUTCOME_NOT_CONVERGED ? 2 : b->outcome == WILKS_OUTCOME_OK;
-    return rank_a != rank_b ? rank_a < rank_b : !a->singular && negatives(p, a) < negatives(p, b);
+    if (rank_a != rank_b) return rank_a < rank_b;
+    /* Where a curved ridge runs along one parameter, it hides that the others change along it too. */
+    if (a->outcome == WILKS_OUTCOME_OK && a->oblique != b->oblique) return a->oblique;
+    return !a->singular && negatives(p, a) < negatives(p, b);
 }
 
 static bool same(const searcher *self, const wk_summit *a, const wk_summit *b) {
@@ -80,6 +83,21 @@ static wilks_status admit(searcher *self, const wk_summit *summit, bool *admitte
     return fatal ? status : WILKS_OK;
 }
 
+/* A climb that rounding ended is no proof of a likelihood without limit, nor of a level ridge. */
+static wilks_status doubt_verdict(searcher *self, wk_summit *summit, wilks_error *error) {
+    const bool blurred = summit->outcome == WILKS_OUTCOME_OK && summit->narrow &&
+                         summit->at.noise > 1e-4 * self->climber.level.likelihood->observations;
+    if (!self->search->collapses || !(summit->unbounded || blurred)) return WILKS_OK;
+    bool collapses;
+    WK_TRY(self->search->collapses(self->search->user, summit->theta, &collapses, error));
+    if (collapses) return WILKS_OK;
+    summit->outcome = WILKS_OUTCOME_NOT_CONVERGED, summit->unbounded = false, self->drowned = true;
+    for (size_t j = 0; j < self->size; j++)
+        if (summit->fates[j] == WK_FATE_DIVERGING || summit->fates[j] == WK_FATE_UNSETTLED)
+            summit->fates[j] = WK_FATE_REGULAR;
+    return WILKS_OK;
+}
+
 /* Climbs from trial.theta, and ranks the summit. */
 static wilks_status attempt(searcher *self, size_t iterations, wilks_error *error) {
     ranking *kept = &self->kept;
@@ -90,6 +108,7 @@ static wilks_status attempt(searcher *self, size_t iterations, wilks_error *erro
     WK_TRY(wk_climb_fully(&self->climber, self->search, trial, error));
     self->climber.known_count = 0;
     if (!isfinite(trial->value)) return WILKS_OK;
+    WK_TRY(doubt_verdict(self, trial, error));
     size_t at = 0;
     while (at < kept->count && !same(self, trial, &kept->summits[at])) at++;
     if (at == kept->count) {
@@ -231,6 +250,7 @@ wilks_status wk_search_run(const wilks_context *ctx, wk_arena *arena, const wk_s
     WK_TRY(ascend(&self, error));
 
     *out = (wk_found){.best = self.kept.summits[0]};
+    out->drowned = self.drowned && out->best.outcome == WILKS_OUTCOME_NOT_CONVERGED;
     out->spikes = self.spikes && !out->best.unbounded;
     for (size_t k = 1; k < self.kept.count; k++) {
         const wk_summit *rival = &self.kept.summits[k];

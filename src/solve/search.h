@@ -47,6 +47,8 @@ typedef struct wk_search {
 
     /* May be NULL. Fails for a point at which the model makes no sense; that error is the search's if all are so. */
     wilks_status (*admit)(void *user, const double *theta, wilks_error *error);
+    /* May be NULL. Whether the model has collapsed onto an observation, as it must if the likelihood is unbounded. */
+    wilks_status (*collapses)(void *user, const double *theta, bool *out, wilks_error *error);
     void *user;
     size_t max_iterations; /* of one climb; 0: 300 */
 } wk_search;
@@ -67,6 +69,7 @@ typedef struct wk_summit {
     wilks_outcome outcome;
     bool unbounded;        /* the likelihood has no finite supremum */
     bool singular, narrow; /* the information is singular, or nearly so */
+    bool oblique;          /* it is singular along no one parameter */
     size_t iterations;
     double value; /* the supremum, if it is finite */
     double *start, *theta, *limits;
@@ -79,7 +82,8 @@ typedef struct wk_found {
     double *least, *greatest; /* per parameter, the maximising values: equal to `theta` unless it is flat or tied */
     wk_summit rivals[WK_SEARCH_MAX_RIVALS]; /* other local maxima, highest first */
     size_t rival_count;
-    bool spikes; /* the likelihood is unbounded elsewhere */
+    bool drowned; /* it did not converge because of rounding */
+    bool spikes;  /* the likelihood is unbounded elsewhere */
 } wk_found;
 
 /* What `out` points to lives in `arena`. Fails with WILKS_ERR_DOMAIN when it finds no finite likelihood. */

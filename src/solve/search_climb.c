@@ -35,7 +35,7 @@ static void copy_evaluation(size_t p, wk_evaluation *to, const wk_evaluation *fr
 
 void wk_summit_copy(size_t size, wk_summit *to, const wk_summit *from) {
     to->outcome = from->outcome, to->unbounded = from->unbounded, to->singular = from->singular,
-    to->narrow = from->narrow;
+    to->narrow = from->narrow, to->oblique = from->oblique;
     to->iterations = from->iterations, to->value = from->value;
     memcpy(to->start, from->start, size * sizeof(double));
     memcpy(to->theta, from->theta, size * sizeof(double));
@@ -252,7 +252,7 @@ wilks_status wk_climb(wk_climber *self, wk_summit *summit, wilks_error *error) {
     double previous = INFINITY, rate = 0;
     for (size_t taken = 0, crawled = 0; isfinite(summit->value = summit->at.value); taken++, summit->iterations++) {
         wk_climber_direct(self, summit->theta, &summit->at);
-        summit->singular = self->singular, summit->narrow = self->narrow;
+        summit->singular = self->singular, summit->narrow = self->narrow, summit->oblique = self->oblique;
         const wk_summit *known = within_reach(self, summit);
         if (known) {
             wk_summit_copy(p, summit, known);

@@ -32,7 +32,7 @@ typedef struct wk_climber {
     unsigned *streak;
     double decrement;
     bool definite, singular;
-    bool narrow; /* nearly singular */
+    bool narrow, oblique; /* as in a summit */
 } wk_climber;
 
 /* Check the arena for failure. */

@@ -95,7 +95,8 @@ static void solve_indefinite(wk_climber *self) {
         double along = 0;
         for (size_t j = 0; j < p; j++) along += vector[j] * self->slope[j] * self->scale[j];
         if (eigenvalue < self->factor[lowest * p + lowest]) lowest = k;
-        self->singular |= fabs(eigenvalue) < 1e-11, self->narrow |= fabs(eigenvalue) < 1e-6;
+        self->oblique |= fabs(eigenvalue) < 1e-11, self->singular |= self->oblique,
+            self->narrow |= fabs(eigenvalue) < 1e-6;
         if (fabs(eigenvalue) < 1e-11 && fabs(along) < 1e-7) continue; /* along a ridge */
         const double length = along / fmax(fabs(eigenvalue), 1e-13);
         for (size_t j = 0; j < p; j++) self->step[j] += length * vector[j];
@@ -157,7 +158,7 @@ void wk_climber_direct(wk_climber *self, const double *theta, const wk_evaluatio
         if (*diagonal == 0) /* a straight line: go about as far as the value is from 0 */
             *diagonal = fabs(self->slope[j]) / (wk_is_bounded(&self->domains[j]) || theta[j] == 0 ? 1 : fabs(theta[j]));
     }
-    self->singular = self->narrow = false;
+    self->singular = self->narrow = self->oblique = false;
     solve(self);
     if (longest(self) > longest_step) {
         /* Damping shortens the long steps alone, and lets the other parameters follow. */

@@ -189,6 +189,76 @@ static void the_monitor_stops_a_search_for_a_start(void **state) {
     wilks_context_free(ctx);
 }
 
+#define NEARLY_FIVE                                                                                                    \
+    "x\n4.999987602233887\n5.000003814697266\n5.000008583068848\n4.999998092651367\n5.000016212463379\n"               \
+    "4.999994277954102\n5.000000953674316\n4.999992370605469\n"
+
+static void nearly_constant_samples_keep_their_digits(void **state) {
+    (void)state;
+    static const char quarter[] = "x\n0.24999922513961792\n0.2500002384185791\n0.250000536441803\n0.24999988079071045\n"
+                                  "0.2500010132789612\n0.24999964237213135\n0.2500000596046448\n0.2499995231628418\n";
+    static const fit_case cases[] = {
+        /* mpmath, 60 digits */
+        {"gamma",
+         "x ~ gamma",
+         NEARLY_FIVE,
+         "ok",
+         2,
+         {333438124584.8, 66687621737.04},
+         {166719062292.3, 33343810868.53},
+         81.90388065987},
+        {"beta",
+         "x ~ beta",
+         quarter,
+         "ok",
+         2,
+         {160050288714.1, 480150827983.4},
+         {80025144356.99, 240075413991.7},
+         104.0845901448},
+    };
+    check_fits(cases, COUNT(cases), 1e-9);
+
+    const char *path = temporary_file("anchored.json", "", 0), *data = temporary_csv(NEARLY_FIVE);
+    wilks_report_free(RUN("fit", "model", "x ~ gamma", "file", data, "save", path));
+    wilks_report *report = RUN("predict", "saved", path, "file", data);
+    assert_close("the mean of the saved fit", number_at(report, "predictions.0.fit"), 5 + 0.25 / (1 << 20), 1e-14);
+    wilks_report_free(report);
+}
+
+static void rounding_is_no_verdict(void **state) {
+    (void)state;
+    static const char *const models[] = {"x ~ gamma(shape = a, scale = s)",
+                                         "x ~ density(b^a/gamma(a)*x^(a - 1)*exp(-b*x)) where x > 0, a > 0, b > 0"};
+    for (size_t i = 0; i < COUNT(models); i++) {
+        wilks_report *report = FIT(models[i], NEARLY_FIVE);
+        assert_string_equal(wilks_report_text(report, "status"), "not_converged");
+        wilks_report_free(report);
+    }
+}
+
+/* Every Cauchy on the half circle through the two values gives them the density 1 / (pi * their distance)^2. */
+static void a_curved_ridge_identifies_nothing(void **state) {
+    (void)state;
+    const double pair = -2 * log(2 * M_PI);
+    const fit_case cases[] = {
+        {"two values", "x ~ cauchy", "x\n1\n3\n", "ok", 2, {NAN, NAN}, {NAN, NAN}, pair},
+        {"each thrice", "x ~ cauchy", "x\n1\n3\n1\n3\n1\n3\n", "ok", 2, {NAN, NAN}, {NAN, NAN}, 3 * pair},
+    };
+    check_fits(cases, COUNT(cases), 1e-9);
+}
+
+/* The estimate is 1/mean(log(x)), and its error is that over the root of n. */
+static void a_tail_may_reach_past_the_doubles(void **state) {
+    (void)state;
+    static const char csv[] = "x\n1e3\n1e20\n1e45\n1e112\n";
+    const double a = 1 / (45 * M_LN10);
+    const fit_case cases[] = {
+        {"density", "x ~ density(a/x^(a + 1)) where x >= 1, a > 0", csv, "ok", 1, {a}, {a / 2}},
+        {"kernel", "x ~ kernel(1/x^(a + 1)) where x >= 1, a > 0", csv, "ok", 1, {a}, {a / 2}},
+    };
+    check_fits(cases, COUNT(cases), 1e-8);
+}
+
 static void the_end_of_a_level_ridge_is_no_estimate(void **state) {
     (void)state;
     static const char large[] = "x\n8e9\n19e9\n4e9\n27e9\n11e9\n6e9\n35e9\n14e9\n";
@@ -375,6 +445,10 @@ int main(void) {
         cmocka_unit_test(a_vanishing_scale_leaves_no_errors),
         cmocka_unit_test(a_kernel_without_an_integral_is_refused),
         cmocka_unit_test(the_monitor_stops_a_search_for_a_start),
+        cmocka_unit_test(nearly_constant_samples_keep_their_digits),
+        cmocka_unit_test(rounding_is_no_verdict),
+        cmocka_unit_test(a_curved_ridge_identifies_nothing),
+        cmocka_unit_test(a_tail_may_reach_past_the_doubles),
         cmocka_unit_test(the_end_of_a_level_ridge_is_no_estimate),
         cmocka_unit_test(distant_peaks_are_all_integrated),
         cmocka_unit_test(rounding_is_not_a_tie),

@@ -8,8 +8,9 @@
 #include "likelihood/coefficients.h"
 #include "model/written/model.h"
 
-/* The result, which a fit saves as its state: what is subtracted from each column; then, for each parameter, the
- * intercept that it is a slope beside, and how much of it that intercept takes up (0: none). */
+/* The result, which a fit saves as its state: the response's anchor (see anchor.h) and what is subtracted from each
+ * covariate; then, for each parameter, the intercept that it is a slope beside, and how much of it that intercept takes
+ * up (0: none). */
 static inline size_t wk_centring_size(const wk_model *model) { return model->column_count + 2 * model->size; }
 
 /* Sets `*out` to NULL when nothing is centred. */

@@ -243,6 +243,9 @@ wk_expansion wk_expand(wk_arena *arena, wk_graph *graph, wk_node f, const wk_nod
 static wk_node magnitude(wk_graph *g, wk_node f, size_t *visits) {
     const wk_graph_node node = wk_graph_at(g, f);
     if (++*visits < 200 && node.op == WK_OP_NEG) return magnitude(g, node.args[0], visits);
+    for (size_t k = 0; k < 2 && *visits < 200 && node.op == WK_OP_MUL && node.uses == WK_USES_PARAMETERS; k++)
+        if (wk_graph_at(g, node.args[k]).op == WK_OP_PARAMETER && is_sum(g, node.args[!k]))
+            return wk_mul(g, wk_graph_unary(g, WK_OP_ABS, node.args[k]), magnitude(g, node.args[!k], visits));
     if (*visits >= 200 || !is_sum(g, f)) return wk_graph_unary(g, WK_OP_ABS, f);
     const wk_node first = magnitude(g, node.args[0], visits);
     return wk_add(g, first, magnitude(g, node.args[1], visits));

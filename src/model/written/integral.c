@@ -116,14 +116,15 @@ static bool hides_pole(const wk_integrator *self, double end) {
     return self->integrand->slopes && (end == self->scalars[0] || end == self->scalars[1]);
 }
 
-/* The mass between `from` and a finite end, where each piece, a third of the last in length, has `ratio` of its mass.
- * The logarithm of the distance from the end, which a score holds, is then exponential; two atoms have its mean and,
- * as far as doubles reach, its variance. */
+/* The mass between `from` and an end, where each piece has `ratio` of the last one's mass, and is a third as long or,
+ * towards infinity, three times. The logarithm of the distance, which a score holds, is then exponential; two atoms
+ * have its mean and, as far as doubles reach, its variance. */
 static void add_remainder(wk_integrator *self, double from, double limit, double mass, double ratio) {
-    const double gap = fabs(from - limit), depth = -log(3) / log(ratio);
-    const double near = fmax(gap * exp(-2 * depth), fmax(DBL_EPSILON * fabs(limit), 1e-152));
-    const double x = limit + copysign(near, from - limit);
-    const double share = near < gap ? fmin(1, depth / log(gap / fabs(x - limit))) : 0;
+    const double depth = -log(3) / log(ratio), origin = isinf(limit) ? 0 : limit, gap = fabs(from - origin);
+    const double far = isinf(limit) ? fmin(gap * exp(2 * depth), 1e300)
+                                    : fmax(gap * exp(-2 * depth), fmax(DBL_EPSILON * fabs(limit), 1e-152));
+    const double x = origin + copysign(far, from - origin);
+    const double share = isinf(limit) || far < gap ? fmin(1, depth / fabs(log(gap / fabs(x - origin)))) : 0;
     add_atom(self, from, mass * (1 - share));
     add_atom(self, x, mass * share);
 }
@@ -158,7 +159,7 @@ static void walk(wk_integrator *self, double from, double limit, double step) {
         if (closing ? remaining < fmax(reach, 1e-140) : fabs(next) > 1e140) {
             const double ratio = last / before;
             self->diverged |= ratio > 1 - 1e-6 && closing != 1 && closing != 2 && closing != 3;
-            if (ratio < 1 && ratio > 0 && closing > 3)
+            if (ratio < 1 && ratio > 0 && (closing > 3 || isinf(limit)))
                 add_remainder(self, from, limit, last * ratio / (1 - ratio), ratio);
             else if (ratio < 1)
                 add_atom(self, from, last * ratio / (1 - ratio));
@@ -311,7 +312,9 @@ static void integrate_peaks(wk_integrator *self, wk_interval range) {
         } else {
             /* A kernel that is a few doubles wide has no integral that can be trusted. */
             self->diverged |= self->integrand->model->unnormalized && at.width < 1e-11 * fabs(at.x);
-            const double step = at.width > 0 ? at.width : fmin(at.x - left, right - at.x);
+            /* Beside an end the peak is one in log distance, and may be many orders of magnitude wide. */
+            const double room = 4 * fmin(at.x - range.lower, range.upper - at.x);
+            const double step = at.width > 0 ? fmin(at.width, room) : fmin(at.x - left, right - at.x);
             walk(self, at.x, right, isfinite(step) ? step : 1);
             walk(self, at.x, left, isfinite(step) ? step : 1);
         }

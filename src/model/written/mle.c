@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "model/multivariate/multivariate.h"
+#include "model/written/anchor.h"
 #include "model/written/centre.h"
 
 #include <string.h>
@@ -54,8 +55,8 @@ static wilks_status check_same_parameters(const wk_model *model, const wk_coeffi
     return WILKS_OK;
 }
 
-static wilks_status compile(const wilks_context *ctx, const wk_rebuild *request, const wilks_table *table,
-                            wilks_fit *fit, wilks_error *error) {
+static wilks_status make_model(const wilks_context *ctx, const wk_rebuild *request, const wilks_table *table,
+                               wilks_fit *fit, wilks_error *error) {
     wk_written *self = fit->model;
     const wilks_fit *like = request->like;
     self->serial = wk_context_serial(ctx);
@@ -69,8 +70,7 @@ static wilks_status compile(const wilks_context *ctx, const wk_rebuild *request,
     if (like) declared = (wilks_texts){like->coefficients.names, like->coefficients.count};
     WK_TRY(wk_model_parse(fit->text, table, declared, &self->own_model, error));
     self->model = self->own_model;
-    if (like) WK_TRY(check_same_parameters(self->model, &like->coefficients, error));
-    return wk_program_new(ctx, &fit->arena, self->model, &self->program, error);
+    return like ? check_same_parameters(self->model, &like->coefficients, error) : WILKS_OK;
 }
 
 static wilks_status make_frame(const wilks_context *ctx, const wk_rebuild *request, const wilks_table *table,
@@ -120,6 +120,22 @@ static wilks_status make_centred_frame(const wilks_context *ctx, const wk_rebuil
     wk_frame_free(self->frame);
     fit->frame = self->frame = NULL;
     return make_frame(ctx, request, table, fit, error);
+}
+
+static wilks_status compile(const wilks_context *ctx, const wk_rebuild *request, wilks_fit *fit, wilks_error *error) {
+    wk_written *self = fit->model;
+    if (self->lender) return WILKS_OK;
+    const bool free_to_choose = !request->like && !chosen(fit->options.method, "moments");
+    const double anchor = fit->state       ? fit->state[0]
+                          : free_to_choose ? wk_anchor_find(self->model, self->frame->summaries)
+                                           : 0;
+    if (anchor != 0) {
+        fit->state_count = wk_centring_size(self->model);
+        double *centring = wk_new(&fit->arena, double, fit->state_count);
+        if (!(fit->state = centring)) return wk_out_of_memory(error);
+        WK_TRY(wk_model_anchor(self->own_model, anchor, centring, error));
+    }
+    return wk_program_new(ctx, &fit->arena, self->model, &self->program, error);
 }
 
 static wilks_status maximize(const wilks_context *ctx, wilks_fit *fit, const double *start, bool brisk,
@@ -180,8 +196,9 @@ static wilks_status build(const wilks_context *ctx, const wk_rebuild *request, c
     if (fit->arena.failed) return wk_out_of_memory(error);
     WK_TRY(check_choice("method", fit->options.method, "newton, scoring, moments", error));
     WK_TRY(check_choice("information", fit->options.information, "observed, expected", error));
-    WK_TRY(compile(ctx, request, table, fit, error));
+    WK_TRY(make_model(ctx, request, table, fit, error));
     WK_TRY(make_centred_frame(ctx, request, table, fit, error));
+    WK_TRY(compile(ctx, request, fit, error));
     return request->predicting ? WILKS_OK : estimate(ctx, request, fit, error);
 }
 

@@ -65,6 +65,7 @@ typedef struct wk_model {
     const wk_dist *family; /* of the only component; NULL if it is written out or there are several */
     bool discrete;
     bool truncated; /* `where` narrows the support of a built-in distribution */
+    bool anchored;  /* see anchor.h */
     bool written;   /* has a density that the user wrote, and that should integrate to 1 */
 
     /* Valid inside the support and the conditions. With `unnormalized`, as for kernel(), the logarithm of its integral

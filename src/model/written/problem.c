@@ -178,6 +178,7 @@ wilks_status wk_problem_prepare(const wilks_context *ctx, wk_arena *arena, const
 }
 
 typedef struct inspector {
+    const wilks_context *ctx;
     const wk_problem *problem;
     const wk_domain *domains;
     wk_law *law;
@@ -205,6 +206,23 @@ static wilks_status admit(void *user, const double *theta, wilks_error *error) {
     return WILKS_OK;
 }
 
+/* Whether the density is anywhere far taller than one that covers the range of the responses. */
+static wilks_status collapses(void *user, const double *theta, bool *out, wilks_error *error) {
+    const inspector *self = user;
+    const wk_problem *problem = self->problem;
+    const double tall = 3 - log(problem->census.greatest - problem->census.least);
+    *out = isinf(tall);
+    for (size_t i = 0; i < problem->sample.count && !*out; i++) {
+        const double *x = problem->sample.columns[0] + i;
+        const wk_written_likelihood row = wk_written_likelihood_of(
+            problem->program, (wk_source){.count = 1, .columns = &x}, 1, problem->whole.inputs);
+        wk_evaluation at;
+        WK_TRY(wk_evaluate(self->ctx, &row.base, theta, WK_WANT_VALUE, &at, error));
+        *out = at.value > tall;
+    }
+    return WILKS_OK;
+}
+
 wilks_status wk_problem_solve(const wilks_context *ctx, wk_arena *arena, const wk_problem *problem, const double *start,
                               bool brisk, const bool *held, wk_found *out, wilks_error *error) {
     const wk_model *model = problem->program->model;
@@ -212,7 +230,8 @@ wilks_status wk_problem_solve(const wilks_context *ctx, wk_arena *arena, const w
     wk_search search = problem->search;
     wk_domain *domains = wk_arena_copy(arena, problem->domains, p, sizeof *domains);
     double *seeds = wk_new(arena, double, (search.seed_count + 1) * p);
-    inspector judge = {problem, domains, NULL, wk_new(arena, double, p), wk_new(arena, double, model->column_count)};
+    inspector judge = {
+        ctx, problem, domains, NULL, wk_new(arena, double, p), wk_new(arena, double, model->column_count)};
     if (arena->failed) return wk_out_of_memory(error);
     if (start) {
         for (size_t j = 0; j < p; j++) seeds[j] = isnan(start[j]) && search.seed_count ? search.seeds[j] : start[j];
@@ -234,8 +253,12 @@ wilks_status wk_problem_solve(const wilks_context *ctx, wk_arena *arena, const w
     search.domains = domains, search.brisk = brisk;
     if (model->written && !brisk) {
         WK_TRY(wk_law_new(ctx, model, &judge.law, error));
-        search.admit = admit, search.user = &judge;
+        search.admit = admit;
     }
+    search.user = &judge;
+    if (model->column_count == 1 && model->component_count == 1 && !model->discrete && !model->unnormalized &&
+        !model->moving_support)
+        search.collapses = collapses;
     const wilks_status status = wk_search_run(ctx, arena, &search, out, error);
     wk_law_free(judge.law);
     if (!status && selected) {

@@ -18,7 +18,8 @@ static void add_statistics(const wk_written *self, wilks_report *report) {
     const char **names = wk_new(arena, const char *, terms + 2);
     if (!names) return;
     const double *known = self->problem.whole.inputs + model->size;
-    const size_t count = program->sufficient ? terms + program->needs_least + program->needs_greatest : 0;
+    const size_t count =
+        program->sufficient || model->anchored ? terms + program->needs_least + program->needs_greatest : 0;
     wk_item *table = count ? wk_report_table(report, "sufficient_values", "Sufficient statistics", headings, 2) : NULL;
     for (size_t k = 0; k < count; k++) {
         const bool least = k == terms && program->needs_least;
@@ -205,7 +206,7 @@ wilks_status wk_written_summarize(const wilks_context *ctx, const wilks_fit *fit
                                   wilks_error *error) {
     (void)ctx, (void)error;
     const wk_written *self = fit->model;
-    if (!fit->not_maximum && !fit->state) add_statistics(self, report);
+    if (!fit->not_maximum && (!fit->state || self->model->anchored)) add_statistics(self, report);
     if (!fit->parent && !fit->not_maximum) {
         add_ranges(fit, report);
         add_reasons(fit, report);
@@ -214,6 +215,12 @@ wilks_status wk_written_summarize(const wilks_context *ctx, const wilks_fit *fit
             wk_report_note(report,
                            "The likelihood is also unbounded where the density collapses onto single observations; "
                            "as is usual, those spikes are passed over.");
+        if (self->found.drowned)
+            wk_report_note(
+                report,
+                "Rounding overwhelms the likelihood, as happens when %s varies very little "
+                "for its size; a distribution with a location and a scale, such as normal, does not have this trouble.",
+                self->model->columns[0]);
         if (self->trace_count) add_trace(fit, report);
     }
     if (self->moments_matched) wk_report_note(report, "%s", self->moments_matched);
