@@ -4,6 +4,7 @@
 #ifndef WK_SOLVE_SEARCH_H
 #define WK_SOLVE_SEARCH_H
 
+#include "base/buffer.h"
 #include "likelihood/likelihood.h"
 #include "solve/domain.h"
 
@@ -49,6 +50,8 @@ typedef struct wk_search {
     wilks_status (*admit)(void *user, const double *theta, wilks_error *error);
     /* May be NULL. Whether the model has collapsed onto an observation, as it must if the likelihood is unbounded. */
     wilks_status (*collapses)(void *user, const double *theta, bool *out, wilks_error *error);
+    /* NULL if `corners` has them all. Appends those from `low` to `high`, as doubles in any order. */
+    wilks_status (*corners_within)(void *user, double low, double high, wk_buffer *out, wilks_error *error);
     void *user;
     size_t max_iterations; /* of one climb; 0: 300 */
 } wk_search;

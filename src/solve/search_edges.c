@@ -173,24 +173,6 @@ static wilks_status bfgs(wk_climber *self, wk_summit *summit, wilks_error *error
     return WILKS_OK;
 }
 
-/* Cusps and steps make a local maximum of every observation, so each is tried. */
-static wilks_status try_corners(wk_climber *self, const wk_search *search, wk_summit *summit, bool *moved,
-                                wilks_error *error) {
-    *moved = false;
-    for (size_t j = 0; j < self->size; j++) {
-        if (!search->kinked[j] || self->held[j]) continue;
-        double best = summit->theta[j];
-        for (size_t i = 0; i < search->corner_count; i++) {
-            summit->theta[j] = search->corners[i];
-            WK_TRY(wk_climber_evaluate(self, summit->theta, WK_WANT_VALUE, &self->trial, error));
-            if (self->trial.value > summit->value + 4 * summit->at.noise)
-                best = summit->theta[j], summit->value = self->trial.value, *moved = true;
-        }
-        summit->theta[j] = best;
-    }
-    return WILKS_OK;
-}
-
 /* Whether the likelihood falls away on some side as fast as a kink, cusp or step would make it, not as a parabola. */
 static wilks_status on_kink(wk_climber *self, wk_summit *summit, size_t j, bool *out, wilks_error *error) {
     const double here = summit->theta[j], floor = 1e3 * summit->at.noise + 1e-9;
@@ -222,8 +204,7 @@ static wilks_status cross_kinks(wk_climber *self, const wk_search *search, wk_su
         WK_TRY(wk_climb(self, summit, error));
         for (size_t j = 0; j < p; j++) self->held[j] = is_fixed(self, summit, j);
         if (summit->unbounded) return WILKS_OK;
-        moved = false;
-        if (self->level.likelihood->observations <= 1e4) WK_TRY(try_corners(self, search, summit, &moved, error));
+        WK_TRY(wk_try_corners(self, search, summit, &moved, error));
     }
     WK_TRY(wk_climber_evaluate(self, summit->theta, WK_WANT_SCORE | WK_WANT_OBSERVED, &summit->at, error));
     const bool differentiable = isfinite(summit->at.value);

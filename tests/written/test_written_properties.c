@@ -311,6 +311,43 @@ static void a_laplace_location_is_the_median(void **state) {
     }
 }
 
+static double estimate_of(const char *model, size_t rows, const double *x, const double *t) {
+    wilks_table *table;
+    wilks_fit *fit;
+    must(wilks_table_new(rows, &table, &error));
+    must(wilks_table_add_numbers(table, "x", x, &error));
+    must(wilks_table_add_numbers(table, "t", t, &error));
+    must(wilks_mle(NULL, model, table, NULL, &fit, &error));
+    const double estimate = wilks_fit_estimates(fit)[0];
+    wilks_fit_free(fit);
+    wilks_table_free(table);
+    return estimate;
+}
+
+/* More rows than the search samples. Trying every observation gives the answers. */
+static void the_best_of_many_cusps_or_steps_is_found(void **state) {
+    (void)state;
+    enum { CUSPS = 3000, STEPS = 30000 };
+    static double x[STEPS], t[STEPS];
+    uint64_t seed = 5;
+    for (size_t i = 0; i < CUSPS; i++) x[i] = pow(draw_normal(&seed), 3);
+    double least = INFINITY, where = NAN;
+    for (size_t k = 0; k < CUSPS; k++) {
+        double sum = fabs(x[k]) < 0.05 ? 0 : INFINITY;
+        for (size_t i = 0; i < CUSPS && sum < least; i++) sum += sqrt(fabs(x[i] - x[k]));
+        if (sum < least) least = sum, where = x[k];
+    }
+    assert_close("cusp", estimate_of("x ~ density(exp(-sqrt(abs(x - m)))/4)", CUSPS, x, t), where, 1e-11);
+
+    double gain = 0, most = 0;
+    for (size_t i = 0; i < STEPS; i++) {
+        t[i] = (double)i, x[i] = draw_normal(&seed) + (i < 11111 ? 0.5 : 0);
+        gain += x[i] - 0.25;
+        if (gain > most) most = gain, where = t[i] + 0.5;
+    }
+    assert_close("step", estimate_of("x ~ normal(ifelse(t < tau, 0.5, 0), 1)", STEPS, x, t), where, 1e-11);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(derivatives_match_differences_and_the_table),
@@ -321,6 +358,7 @@ int main(void) {
         cmocka_unit_test(a_written_law_equals_its_twin_in_the_table),
         cmocka_unit_test(fishers_information_survives_a_singular_score),
         cmocka_unit_test(a_laplace_location_is_the_median),
+        cmocka_unit_test(the_best_of_many_cusps_or_steps_is_found),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -83,16 +83,14 @@ static double select_value(entry *entries, size_t count, double target) {
 }
 
 /* Narrows the bracket to the quantiles that are `margin` of the weight to each side of the middle. */
-static wilks_status narrow(wk_buffer *records, double margin, wk_interval *bracket, wilks_error *error) {
-    if (records->failed) return wk_out_of_memory(error);
+static void narrow(wk_buffer *records, double margin, wk_interval *bracket) {
     entry *entries = (entry *)records->bytes;
     const size_t count = records->length / sizeof *entries;
     double total = 0;
     for (size_t i = 0; i < count; i++) total += entries[i].weight;
-    if (!count) return WILKS_OK;
+    if (!count) return;
     bracket->lower = select_value(entries, count, (0.5 - margin) * total);
     bracket->upper = select_value(entries, count, (0.5 + margin) * total);
-    return WILKS_OK;
 }
 
 wilks_status wk_source_medians(const wilks_context *ctx, const wk_source *source, wk_interval *out,
@@ -106,13 +104,8 @@ wilks_status wk_source_medians(const wilks_context *ctx, const wk_source *source
         /* Five standard errors of a sample's share below the median; for all the rows, the rounding of their sum. */
         const double margin = thinning == 1 ? 1e-14 : 2.5 * sqrt((double)thinning / (double)rows);
         wk_buffer records = {0};
-        wilks_status status = WILKS_OK;
-        if (source->frame)
-            status = wk_frame_collect(ctx, source->frame, thinning, collect_inside, out, &records, error);
-        else
-            collect_inside(out, &(wk_rows){.count = rows, .numbers = source->columns, .weight = source->weight},
-                           &records);
-        if (!status) status = narrow(&records, margin, out, error);
+        const wilks_status status = wk_source_collect(ctx, source, thinning, collect_inside, out, &records, error);
+        if (!status) narrow(&records, margin, out);
         free(records.bytes);
         if (status) return status;
         if (!isfinite(out->upper - out->lower)) {

@@ -161,6 +161,7 @@ wilks_status wk_problem_prepare(const wilks_context *ctx, wk_arena *arena, const
     WK_TRY(wk_source_sample(ctx, arena, &source, model->column_count, rows <= 2 * most ? rows : most, &out->sample,
                             error));
     if (source.frame && out->sample.count == rows && most == SAMPLE_ROWS) source = out->sample;
+    out->more_corners = !out->tabulated && out->sample.count < rows;
     WK_TRY(wk_problem_suggest(arena, out, error));
 
     double *inputs = wk_new(arena, double, program->input_count);
@@ -223,6 +224,12 @@ static wilks_status collapses(void *user, const double *theta, bool *out, wilks_
     return WILKS_OK;
 }
 
+static wilks_status corners_within(void *user, double low, double high, wk_buffer *out, wilks_error *error) {
+    const inspector *self = user;
+    const wk_written_likelihood *whole = &self->problem->whole;
+    return wk_source_values(self->ctx, &whole->source, whole->program->model->column_count, (wk_interval){low, high}, out, error);
+}
+
 wilks_status wk_problem_solve(const wilks_context *ctx, wk_arena *arena, const wk_problem *problem, const double *start,
                               bool brisk, const bool *held, wk_found *out, wilks_error *error) {
     const wk_model *model = problem->program->model;
@@ -256,6 +263,7 @@ wilks_status wk_problem_solve(const wilks_context *ctx, wk_arena *arena, const w
         search.admit = admit;
     }
     search.user = &judge;
+    if (problem->more_corners) search.corners_within = corners_within;
     if (model->column_count == 1 && model->component_count == 1 && !model->discrete && !model->unnormalized &&
         !model->moving_support)
         search.collapses = collapses;

@@ -75,6 +75,7 @@ static wilks_status find_corners(wk_arena *arena, wk_problem *problem, wilks_err
     const size_t count = wk_sort_distinct(corners, rows * model->column_count), kept = wk_min(count, MOST_CORNERS);
     for (size_t i = 0; i < kept; i++) corners[i] = corners[i * count / kept];
     problem->search.corners = corners, problem->search.corner_count = kept;
+    problem->more_corners |= kept < count;
     return WILKS_OK;
 }
 
