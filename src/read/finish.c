@@ -1,7 +1,10 @@
 /* The gathered columns as the table's, with a doubt on each whose text may not be meant as categories. */
+#include "base/text.h"
 #include "read/reader.h"
 
 #include <stdlib.h>
+
+enum { MOST_LEVELS_COMPARED = 100 };
 
 /* The options that would read the digits and marks of an example. */
 static void advise_marks(wk_buffer *advice, const char *digits, size_t length) {
@@ -102,6 +105,19 @@ static bool make_logical(wk_column *column, int32_t *recode, size_t codes) {
     return true;
 }
 
+/* They stay apart, since genotypes such as Aa and aa are meant to. */
+static void note_letter_case(wilks_table *table, const wk_column *column) {
+    const wilks_texts levels = column->levels;
+    for (size_t i = 0; levels.count <= MOST_LEVELS_COMPARED && i < levels.count; i++)
+        for (size_t k = 0; k < i; k++) {
+            if (!wk_same_ignoring_case(levels.items[k], levels.items[i])) continue;
+            wk_table_note(table, "In column \"%s\", \"%s\" and \"%s\" are different categories.", column->name,
+                          wk_excerpt_of(levels.items[k], strlen(levels.items[k])).text,
+                          wk_excerpt_of(levels.items[i], strlen(levels.items[i])).text);
+            return;
+        }
+}
+
 static wilks_status finish_text(wk_reader *reader, size_t index, wk_column *column, wilks_error *error) {
     wk_gathered *gathered = &reader->columns[index];
     const size_t codes = gathered->levels.count;
@@ -113,6 +129,7 @@ static wilks_status finish_text(wk_reader *reader, size_t index, wk_column *colu
         wk_store_column(reader->watch.ctx, reader->store, index, gathered->first, recode, codes, column, error);
     free(recode);
     if (status || settled) return status;
+    note_letter_case(reader->table, column);
     bool suspect;
     wk_look odd;
     WK_TRY(wk_factor_suspect(column, reader->table->rows, &suspect, &odd, error));

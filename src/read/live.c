@@ -1,17 +1,29 @@
 #include "read/live.h"
 
 #include "base/text.h"
-#include "read/cell.h"
 #include "read/limits.h"
-#include "table/looks.h"
+#include "read/reader.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { CHUNK = 65536 };
+
+/* As in a file, a quote counts only at the start of a cell. */
+typedef struct quoting {
+    bool inside, in_bare_cell;
+} quoting;
+
+static void follow_quotes(quoting *state, char c, char separator) {
+    if (c == '"' && !state->in_bare_cell)
+        state->inside = !state->inside;
+    else if (!state->inside && (c == separator || !wk_is_blank(c)))
+        state->in_bare_cell = !wk_is_line_end(c) && (separator ? c != separator : !strchr("\t;|,", c));
+}
 
 typedef struct live {
     const wilks_read_options *options;
@@ -24,7 +36,8 @@ typedef struct live {
     size_t width, column; /* the width is 0 until the first row has been seen */
     wk_live_taker *take;
     void *user;
-    bool enough;
+    quoting quotes;
+    bool after_return, enough;
 } live;
 
 bool wk_live_suits(const char *path, const wilks_read_options *options) {
@@ -38,8 +51,8 @@ bool wk_live_suits(const char *path, const wilks_read_options *options) {
 static wk_span next_cell(wk_span *rest, char separator) {
     while (separator == ' ' && rest->length && *rest->text == ' ') rest->text++, rest->length--;
     size_t end = 0;
-    for (bool quoted = false; end < rest->length && (quoted || !separator || rest->text[end] != separator); end++)
-        quoted ^= rest->text[end] == '"';
+    for (quoting state = {0}; end < rest->length && (state.inside || !separator || rest->text[end] != separator); end++)
+        follow_quotes(&state, rest->text[end], separator);
     const wk_span cell = {rest->text, end};
     *rest = end < rest->length ? (wk_span){rest->text + end + 1, rest->length - end - 1} : (wk_span){0};
     return cell;
@@ -66,7 +79,7 @@ static bool read_number(const live *self, wk_span cell, double *out) {
 /* Sets `*is_header` unless the first row is data. */
 static wilks_status find_column(live *self, wk_span row, bool *is_header, wilks_error *error) {
     const char *names = self->options->names;
-    self->separator = find_separator(self, row);
+    if (!self->separator) self->separator = find_separator(self, row);
     size_t exact = SIZE_MAX, alike = SIZE_MAX;
     for (wk_span rest = names ? (wk_span){names, strlen(names)} : row; rest.text; self->width++) {
         const char *text = wk_cell_text(next_cell(&rest, (char)(names ? ',' : self->separator)), &self->cell);
@@ -90,16 +103,27 @@ static wilks_status take_line(live *self, wilks_error *error) {
     if (!self->lines++ && row.length >= 3 && !memcmp(row.text, "\xEF\xBB\xBF", 3)) row.text += 3, row.length -= 3;
     while (row.length && (row.text[row.length - 1] == '\r' || row.text[row.length - 1] == ' ')) row.length--;
     if (self->lines <= self->options->skip || !row.length) return WILKS_OK;
+    if (self->lines == 1 && row.length == 5 && !strncasecmp(row.text, "sep=", 4))
+        return self->separator = row.text[4], WILKS_OK;
     bool is_header = false;
     if (!self->width) WK_TRY(find_column(self, row, &is_header, error));
     if (is_header) return WILKS_OK;
     if (self->to_skip) return self->to_skip--, WILKS_OK;
-    wk_span cell = {"", 0};
+    wk_span cell = {"", 0}, label = cell;
+    bool is_blank = true;
     size_t count = 0;
     for (; row.text; count++) {
         const wk_span next = next_cell(&row, self->separator);
         if (count == self->column) cell = next;
+        if (!count) label = wk_cell_trim(next);
+        is_blank &= !wk_cell_trim(next).length;
     }
+    if (is_blank && self->width > 1) return WILKS_OK;
+    if (!self->options->keep_totals && wk_is_total(label))
+        return wk_fail(error, WILKS_ERR_DATA,
+                       "%s, line %zu: the row with \"%s\" looks like a row of totals; remove it, or give --keep-totals "
+                       "if it is data",
+                       self->stream->name, self->lines, wk_excerpt_of(label.text, label.length).text);
     if (count > self->width || (count < self->width && !self->options->fill))
         return wk_fail(error, WILKS_ERR_DATA, "%s, line %zu: there are %zu cells, where %zu were expected",
                        self->stream->name, self->lines, count, self->width);
@@ -112,15 +136,16 @@ static wilks_status take_line(live *self, wilks_error *error) {
 }
 
 /* A line break inside quotes does not end a row. */
-static wilks_status take_bytes(live *self, const char *bytes, size_t count, bool *quoted, wilks_error *error) {
+static wilks_status take_bytes(live *self, const char *bytes, size_t count, wilks_error *error) {
     size_t begin = 0;
     for (size_t at = 0; at < count && !self->enough; at++) {
-        *quoted ^= bytes[at] == '"';
-        if (*quoted || (bytes[at] != '\n' && bytes[at] != '\r')) continue;
+        follow_quotes(&self->quotes, bytes[at], self->separator);
+        const bool ends_crlf = self->after_return && bytes[at] == '\n';
+        self->after_return = bytes[at] == '\r';
+        if (self->quotes.inside || !wk_is_line_end(bytes[at])) continue;
         wk_buffer_add(&self->line, bytes + begin, at - begin);
         if (self->line.failed) return wk_out_of_memory(error);
-        if (bytes[at] == '\r' && at + 1 < count && bytes[at + 1] == '\n') at++;
-        WK_TRY(take_line(self, error));
+        if (!ends_crlf) WK_TRY(take_line(self, error));
         self->line.length = 0, begin = at + 1;
     }
     wk_buffer_add(&self->line, bytes + begin, count - begin);
@@ -138,11 +163,10 @@ static wilks_status read_all(live *self, char *chunk, wilks_error *error) {
     /* Looking for a whole signature could wait for input, so only the first bytes of gzip and zstd lead to that. */
     if (*stream->ahead == '\x1f' || *stream->ahead == '\x28') WK_TRY(wk_stream_decompress(&self->stream, error));
     stream = self->stream;
-    bool quoted = false;
-    WK_TRY(take_bytes(self, stream->ahead, stream->ahead_count, &quoted, error));
+    WK_TRY(take_bytes(self, stream->ahead, stream->ahead_count, error));
     for (size_t got = 1; got && stream->read && !self->enough;) {
         WK_TRY(stream->read(stream, chunk, CHUNK, &got, error));
-        WK_TRY(take_bytes(self, chunk, got, &quoted, error));
+        WK_TRY(take_bytes(self, chunk, got, error));
     }
     return self->enough ? WILKS_OK : take_line(self, error);
 }

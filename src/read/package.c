@@ -42,8 +42,11 @@ bool wk_package_has(wk_package *package, const char *part) {
 
 wilks_status wk_package_begin(wk_package *package, const char *part, wilks_error *error) {
     if (!wk_package_has(package, part)) return wk_workbook_damaged(package->name, "a part is absent", error);
-    if (unzOpenCurrentFile(package->archive) == UNZ_OK) return WILKS_OK;
-    return wk_workbook_damaged(package->name, "a part cannot be unpacked", error);
+    unz_file_info64 about;
+    if (unzGetCurrentFileInfo64(package->archive, &about, NULL, 0, NULL, 0, NULL, 0) != UNZ_OK ||
+        unzOpenCurrentFile(package->archive) != UNZ_OK)
+        return wk_workbook_damaged(package->name, "a part cannot be unpacked", error);
+    return wk_check_expansion(package->name, package->file.size, about.uncompressed_size, error);
 }
 
 wilks_status wk_package_read(wk_package *package, wk_buffer *to, bool *done, wilks_error *error) {

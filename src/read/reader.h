@@ -129,6 +129,8 @@ wilks_status wk_check_first_rows(const wk_block *block, const wk_layout *layout,
 wilks_status wk_check_last_rows(const wk_reader *reader, const wk_layout *layout, const wk_batch *batch,
                                 wilks_error *error);
 
+bool wk_is_total(wk_span label); /* "Total", "Subtotal" or the like */
+
 /* finish.c: makes the gathered columns the table's. */
 wilks_status wk_reader_finish(wk_reader *reader, wilks_error *error);
 

@@ -17,7 +17,7 @@ static wilks_status refuse(const wk_block *block, const wk_layout *layout, wk_sp
                    wk_excerpt_of(cell.text, cell.length).text, remedy);
 }
 
-static bool is_total(wk_span label) {
+bool wk_is_total(wk_span label) {
     label.length -= label.length && label.text[label.length - 1] == ':';
     label.length -= label.length && (label.text[label.length - 1] | 32) == 's';
     if (label.length < 5 || strncasecmp(label.text + label.length - 5, "total", 5) != 0) return false;
@@ -42,7 +42,7 @@ wilks_status wk_check_label(const wk_block *block, const wk_layout *layout, size
         for (int back = 4; back <= 7; back++)
             near |= (wk_load_bytes(end - back, 4) | 0x20202020) == wk_load_bytes("otal", 4);
         if (!near) continue;
-        if (!is_total(label = wk_cell_trim(label))) continue;
+        if (!wk_is_total(label = wk_cell_trim(label))) continue;
         return refuse(block, layout, label,
                       ends_block(block, first) ? "leave it out with --skip-last 1"
                                                : "remove it (--skip-last N leaves out the last N rows)",
@@ -54,9 +54,9 @@ wilks_status wk_check_label(const wk_block *block, const wk_layout *layout, size
 static bool starts_like_summary(wk_span label) {
     size_t length = 0;
     while (length < label.length && label.text[length] != ' ' && label.text[length] != ':') length++;
-    return is_total(label) || wk_is_among("total|totals|totale|totaal|totalt|sum|summe|suma|somme|gesamt|insgesamt|"
-                                          "overall|average|mean|",
-                                          label.text, length);
+    return wk_is_total(label) || wk_is_among("total|totals|totale|totaal|totalt|sum|summe|suma|somme|gesamt|insgesamt|"
+                                             "overall|average|mean|",
+                                             label.text, length);
 }
 
 static wk_span cell_in(const wk_cells *cells, size_t row, size_t column) {
@@ -79,7 +79,7 @@ wilks_status wk_check_first_rows(const wk_block *block, const wk_layout *layout,
             const wk_span cell = cell_in(cells, row, column);
             if (wk_is_among("subtotal|sub-total|sub total|grand total|", cell.text, cell.length))
                 return refuse(block, layout, cell, "remove it", error);
-            if (!row && cells->rows > MANY_TERMS && is_total(cell) && !occurs_in(cells, column, 1, cells->rows))
+            if (!row && cells->rows > MANY_TERMS && wk_is_total(cell) && !occurs_in(cells, column, 1, cells->rows))
                 return refuse(block, layout, cell, "leave it out with --skip-after 1", error);
         }
     return WILKS_OK;

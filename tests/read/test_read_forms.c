@@ -1,6 +1,9 @@
 /* Files as people save them: each gives the clean table, or a message with the cause, the line and the remedy. */
+#include "base/buffer.h"
+#include "read/live.h"
 #include "support/tables.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define CLEAN "y: 1.5 -2 3000.25; x: 10 20 45; g: [a|b c] b c a a"
@@ -225,12 +228,51 @@ static void a_model_sees_the_doubts_and_the_dropped_rows(void **state) {
     wilks_report_free(report);
 }
 
+static void levels_that_differ_in_case_get_a_note(void **state) {
+    (void)state;
+    wilks_table *table;
+    must(wilks_table_read(NULL, temporary_csv("g\nnorth\nsouth\nNorth\n"), NULL, &table, &error));
+    assert_int_equal(table->notes.count, 1);
+    assert_contains(table->notes.items[0], "\"North\" and \"north\"");
+    wilks_table_free(table);
+}
+
+static wilks_status take_number(void *text, double value, bool *enough, wilks_error *failure) {
+    (void)enough, (void)failure;
+    wk_buffer_format(text, "%g ", value);
+    return WILKS_OK;
+}
+
+static void rows_read_one_at_a_time_mean_the_same(void **state) {
+    (void)state;
+    const struct {
+        const char *file, *want;
+        wilks_read_options options;
+    } cases[] = {
+        {"sep=:\r\ng:x\r\na:1\r\n:\r\nb:2\r\n", "1 2 ", {.skip = 0}},
+        {"g,x\n5\" pipe,1\n\"a,\"\"\nb\",2\n6\" pipe,3\n", "1 2 3 ", {.skip = 0}},
+        {"x\n1.500\n2,5\n", "1500 2.5 ", {.thousands = "."}},
+        {"g,x\r\na,1\r\nTotal,1\r\n", "line 3: the row with \"Total\"", {.skip = 0}},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        wk_buffer got = {0};
+        wilks_error error;
+        if (wk_live_read(NULL, temporary_csv(cases[i].file), &cases[i].options, "x", take_number, &got, &error))
+            assert_contains(error.message, cases[i].want);
+        else
+            assert_string_equal(got.bytes, cases[i].want);
+        free(got.bytes);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(these_give_the_clean_table),
         cmocka_unit_test(these_are_refused_until_an_option_settles_them),
         cmocka_unit_test(these_are_never_read_silently),
         cmocka_unit_test(cells_mean_what_people_mean),
+        cmocka_unit_test(levels_that_differ_in_case_get_a_note),
+        cmocka_unit_test(rows_read_one_at_a_time_mean_the_same),
         cmocka_unit_test(a_model_sees_the_doubts_and_the_dropped_rows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
