@@ -221,6 +221,11 @@ def _level(value: Any) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
+def _levels(values: list[Any]) -> list[str]:
+    types = set(map(type, values))
+    return values if types == {str} else list(map(repr if types == {int} else _level, values))
+
+
 def _unwrap(given: Any) -> tuple[Any, Any, list[str] | None]:
     """The NumPy array inside a column, the mask of its missing values, and its levels."""
     import numpy as np
@@ -233,7 +238,7 @@ def _unwrap(given: Any) -> tuple[Any, Any, list[str] | None]:
         return np.asarray(getattr(given, "values", given)), None, None
     values = given.array if _is(given, "pandas", "Series") or _is(given, "pandas", "Index") else given
     if _is(values, "pandas", "Categorical"):
-        return values.codes, None, [_level(level) for level in values.categories.tolist()]
+        return values.codes, None, _levels(values.categories.tolist())
     if any(_is(values, "pandas.arrays", name) for name in ("IntegerArray", "FloatingArray", "BooleanArray")):
         return values.to_numpy(values.dtype.numpy_dtype, na_value=0), np.array(values.isna()), None
     if _is(values, "pandas.arrays", "DatetimeArray"):

@@ -10,10 +10,14 @@ enum { FIRST_SLOTS = 16, SPARSE_UP_TO = 4096, QUICK_UP_TO = 1 << 16, TEXT_BLOCK 
 /* A small set is kept sparse, so that a look-up seldom takes a second probe. */
 static size_t capacity(size_t slots) { return slots <= SPARSE_UP_TO ? slots / 8 : slots / 2; }
 
-static bool grow(wk_intern *set) {
+static size_t next_size(size_t slots) { return !slots ? FIRST_SLOTS : slots * (slots < QUICK_UP_TO ? 4 : 2); }
+
+bool wk_intern_reserve(wk_intern *set, size_t count) {
     wk_intern_slot *old = set->slots;
-    const size_t old_size = old ? set->mask + 1 : 0,
-                 size = !old ? FIRST_SLOTS : old_size * (old_size < QUICK_UP_TO ? 4 : 2);
+    const size_t old_size = old ? set->mask + 1 : 0;
+    size_t size = old_size;
+    if (count <= capacity(size)) return true;
+    while (capacity(size) < count) size = next_size(size);
     const char **texts = capacity(size) <= INT32_MAX ? realloc(set->texts, capacity(size) * sizeof *texts) : NULL;
     if (!texts) return false;
     set->texts = texts;
@@ -44,7 +48,7 @@ static const char *keep(wk_intern *set, const char *text, size_t length) {
 }
 
 int32_t wk_intern_add(wk_intern *set, const char *text, size_t length) {
-    if (length >= UINT32_MAX || ((!set->slots || set->count == capacity(set->mask + 1)) && !grow(set))) return -1;
+    if (length >= UINT32_MAX || !wk_intern_reserve(set, set->count + 1)) return -1;
     wk_intern_slot key = wk_intern_key(text, length),
                    *slot = wk_intern_probe(set, text, &key, wk_intern_hash(text, &key));
     if (!slot->number) {
@@ -89,7 +93,7 @@ const char *wk_composed(wk_arena *arena, const char *text) {
 }
 
 typedef struct entry {
-    uint64_t prefix; /* orders as the first 8 bytes do, which spares most comparisons a cache miss */
+    uint64_t prefix; /* orders as the first 8 bytes that can differ do, which spares most comparisons a cache miss */
     const char *text;
     size_t code;
 } entry;
@@ -100,11 +104,18 @@ static int by_bytes(const void *a, const void *b) {
 }
 
 static wilks_status sort(const wk_intern *set, const char *name, wk_arena *arena, entry *entries, wilks_error *error) {
+    size_t shared = SIZE_MAX; /* bytes at the start of every text, as IDs have */
     for (size_t code = 0; code < set->count; code++) {
         const char *text = wk_composed(arena, set->texts[code]);
         if (arena->failed) return wk_out_of_memory(error);
         if (!text) return wk_fail(error, WILKS_ERR_DATA, "column \"%s\" holds text that is not valid UTF-8", name);
         entries[code] = (entry){.text = text, .code = code};
+        size_t same = 0;
+        while (same < shared && text[same] && text[same] == entries[0].text[same]) same++;
+        shared = same;
+    }
+    for (size_t code = 0; code < set->count; code++) {
+        const char *text = entries[code].text + shared;
         for (int shift = 56; shift >= 0 && *text; shift -= 8)
             entries[code].prefix |= (uint64_t)(uint8_t)*text++ << shift;
     }

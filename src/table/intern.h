@@ -85,6 +85,9 @@ static inline int32_t wk_intern_find(const wk_intern *set, const char *text, siz
     return set->slots ? (int32_t)wk_intern_probe(set, text, &key, wk_intern_hash(text, &key))->number - 1 : -1;
 }
 
+/* Makes room for `count` strings in all; false when out of memory. */
+bool wk_intern_reserve(wk_intern *set, size_t count);
+
 /* A string's code, after copying it in if it is new; -1 when out of memory. */
 int32_t wk_intern_add(wk_intern *set, const char *text, size_t length);
 

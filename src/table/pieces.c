@@ -10,7 +10,7 @@ typedef struct piece_list {
     size_t count;
 } piece_list;
 
-enum { BATCH = 256 };
+enum { BATCH = 256, GROUP = 16 };
 
 size_t wk_type_size(wilks_type type) {
     static const uint8_t sizes[] = {[WILKS_FLOAT64] = 8, [WILKS_FLOAT32] = 4, [WILKS_FLOAT16] = 2, [WILKS_INT8] = 1,
@@ -27,16 +27,23 @@ static double from_half(uint16_t bits) {
     return bits >> 15 ? -size : size;
 }
 
-#define EACH(type, result)                                                                                             \
-    for (size_t i = 0; i < count; i++) {                                                                               \
+#define CONVERT(type, result, i, step)                                                                                 \
+    {                                                                                                                  \
         type value;                                                                                                    \
-        memcpy(&value, from + (ptrdiff_t)i * stride, sizeof value);                                                    \
+        memcpy(&value, from + (ptrdiff_t)(i) * (step), sizeof value);                                                  \
         out[i] = result;                                                                                               \
-    }                                                                                                                  \
+    }
+
+/* Values that lie side by side go in groups, which the compiler vectorises. */
+#define EACH(type, result)                                                                                             \
+    for (; stride == sizeof(type) && done + GROUP <= count; done += GROUP)                                             \
+        for (size_t k = 0; k < GROUP; k++) CONVERT(type, result, done + k, (ptrdiff_t)sizeof(type));                   \
+    for (; done < count; done++) CONVERT(type, result, done, stride);                                                  \
     break
 
-static void convert_numbers(const wilks_array *array, size_t first, size_t count, double *out) {
+static void convert_numbers(const wilks_array *array, size_t first, size_t count, double *restrict out) {
     const ptrdiff_t stride = array->stride;
+    size_t done = 0;
     const char *from = (const char *)array->values + (ptrdiff_t)first * stride;
     switch (array->type) {
     case WILKS_FLOAT64: EACH(double, value);
@@ -55,8 +62,9 @@ static void convert_numbers(const wilks_array *array, size_t first, size_t count
 }
 
 /* For codes that have been checked, so that the low 32 bits are all of one. */
-static void convert_codes(const wilks_array *array, size_t first, size_t count, int32_t *out) {
+static void convert_codes(const wilks_array *array, size_t first, size_t count, int32_t *restrict out) {
     const ptrdiff_t stride = array->stride;
+    size_t done = 0;
     const char *from = (const char *)array->values + (ptrdiff_t)first * stride;
     switch (array->type) {
     case WILKS_BOOL: EACH(uint8_t, value != 0);
@@ -123,11 +131,23 @@ static wilks_status fetch(const wk_column *column, size_t first, size_t count, v
     return WILKS_OK;
 }
 
+/* A quick look at a batch of narrow codes, including those that are masked. */
+static bool are_surely_valid(const wk_piece *piece, size_t first, size_t count) {
+    const wilks_type type = piece->array.type;
+    if (count < BATCH || (wk_type_size(type) >= sizeof(int32_t) && type != WILKS_INT32)) return false;
+    const int32_t greatest = (int32_t)wk_min(piece->code_count, INT32_MAX) - 1;
+    int32_t codes[BATCH], invalid = 0;
+    convert_codes(&piece->array, first, BATCH, codes);
+    for (size_t i = 0; i < BATCH; i++) invalid |= (codes[i] < -1) | (codes[i] > greatest);
+    return !invalid;
+}
+
 static wilks_status check_codes(const char *name, const wk_piece *piece, wilks_error *error) {
     double codes[BATCH] = {0};
     const double limit = (double)piece->code_count;
     for (size_t first = 0; first < piece->count; first += BATCH) {
         const size_t count = wk_min(BATCH, piece->count - first);
+        if (!piece->bits && are_surely_valid(piece, first, count)) continue;
         wk_piece_numbers(piece, first, count, codes);
         for (size_t i = 0; i < count; i++)
             if (codes[i] < -1 || codes[i] >= limit)
@@ -169,6 +189,7 @@ wilks_status wilks_table_add_array(wilks_table *table, const char *name, const w
 }
 
 static wilks_status intern_distinct(wk_intern *set, const char *name, wilks_texts levels, wilks_error *error) {
+    if (!wk_intern_reserve(set, levels.count)) return wk_out_of_memory(error);
     for (size_t i = 0; i < levels.count; i++) {
         if (wk_intern_add(set, levels.items[i], strlen(levels.items[i])) < 0) return wk_out_of_memory(error);
         if (set->count == i)
