@@ -48,11 +48,10 @@ wilks_status wk_fit_predictor(const wilks_context *ctx, const wilks_fit *fit, co
     return status;
 }
 
-enum { FAR_OUT = 15 }; /* a diverging predictor is at its limit past this, and undetermined short of it */
-
 typedef struct prediction {
     const wilks_fit *fit;
     wk_matrix inverse;
+    wk_recession recession;
     double dispersion; /* that makes it the covariance of theta */
     double reach;      /* of an interval, in standard errors */
     bool link;
@@ -88,22 +87,6 @@ static wilks_status view_mean(const prediction *job, wk_chunk *chunk, wilks_erro
     return WILKS_OK;
 }
 
-static bool row_estimable(const wilks_fit *fit, const wk_view *view, size_t i) {
-    const size_t size = fit->likelihood->size;
-    for (size_t f = 0; f <= fit->flat_count; f++) {
-        double sum = 0, magnitude = 0;
-        for (size_t k = 0; k < view->slot_count; k++) {
-            const size_t j = wk_slot_parameter(&view->slots[k], i);
-            if (j == SIZE_MAX || wk_slot_value(&view->slots[k], i) == 0) continue;
-            if (fit->held[j]) return false;
-            const double term = f < fit->flat_count ? fit->flats[f * size + j] * wk_slot_value(&view->slots[k], i) : 0;
-            sum += term, magnitude += fabs(term);
-        }
-        if (fabs(sum) > 1e-7 * magnitude) return false;
-    }
-    return true;
-}
-
 static wilks_status predict_observations(const prediction *job, const wk_chunk *chunk, const double *errors,
                                          wilks_error *error) {
     const size_t count = chunk->rows->count;
@@ -137,10 +120,10 @@ static void predict_gaussian(const prediction *job, const wk_chunk *chunk, const
 static void mark_unknown(const prediction *job, const wk_chunk *chunk, double *centres, double *errors) {
     const wilks_fit *fit = job->fit;
     for (size_t i = 0; i < chunk->rows->count; i++) {
-        if (fit->has_errors && row_estimable(fit, &chunk->view, i)) continue;
+        if (fit->has_errors && wk_row_estimable(fit, &chunk->view, i)) continue;
         errors[i] = NAN;
         if (fit->terms && fit->optimum.outcome == WILKS_OUTCOME_NO_MLE)
-            centres[i] = fabs(centres[i]) > FAR_OUT ? copysign(INFINITY, centres[i]) : NAN;
+            centres[i] = wk_row_limit(fit, &job->recession, &chunk->view, i);
     }
 }
 
@@ -244,8 +227,8 @@ wilks_status wilks_fit_predict(const wilks_context *ctx, const wilks_fit *fit, c
                       .out = *out};
     wk_arena arena = {0};
     double df = wk_fit_df(fit);
-    wilks_status status = WILKS_OK;
-    if (fit->has_errors && wants_errors(out))
+    wilks_status status = wk_fit_recession(ctx, fit, &arena, &job.recession, error);
+    if (!status && fit->has_errors && wants_errors(out))
         status = fit->vcov ? wk_fit_sandwich(ctx, fit, &arena, &job.inverse, &df, error)
                            : wk_fit_inverse(ctx, fit, &arena, &job.inverse, error);
     job.reach = wk_t_quantile((1 - level) / 2, df, WK_UPPER);

@@ -169,6 +169,15 @@ static void read_evidence(reader *self, wilks_fit *fit, wk_stored *stored) {
                     number_of(json_object_get(self->root, "sketch_level"))};
 }
 
+static void read_recession(reader *self, size_t size, wk_recession *out) {
+    wk_cone *cone = &out->cone;
+    if (!size || !(cone->size = length_of(self, "recession_axes") / size)) return;
+    require(self, "recession_axes", cone->size <= WK_CONE_MAX_SIZE);
+    cone->count = length_of(self, "recession_rays") / cone->size;
+    out->axes = numbers(self, "recession_axes", cone->size * size, true);
+    cone->rays = numbers(self, "recession_rays", cone->count * cone->size, true);
+}
+
 static wilks_status check_header(const json_t *root, wilks_error *error) {
     const char *format = json_string_value(json_object_get(root, "format"));
     if (!format || strcmp(format, WK_SAVED_FORMAT) != 0)
@@ -200,6 +209,7 @@ static wilks_status read_fit(const wilks_context *ctx, const wk_model_methods *c
     read_optimum(&self, fit, lik);
     read_coefficients(&self, fit);
     read_evidence(&self, fit, stored);
+    read_recession(&self, lik->size, &stored->recession);
     if (fit->arena.failed) return wk_out_of_memory(error);
     if (self.fault)
         return wk_fail(error, WILKS_ERR_DATA, "the saved fit has a bad \"%s\"; fit and save it again", self.fault);

@@ -141,12 +141,20 @@ static void put_evidence(bool *failed, json_t *root, const wk_stored *stored) {
     put(failed, root, "sketch_level", number(stored->sketch.level));
 }
 
+static void put_recession(bool *failed, json_t *root, const wk_recession *recession, size_t size) {
+    const wk_cone *cone = &recession->cone;
+    if (!cone->size) return;
+    put(failed, root, "recession_axes", numbers(recession->axes, cone->size * size));
+    put(failed, root, "recession_rays", numbers(cone->rays, cone->count * cone->size));
+}
+
 wilks_status wk_fit_snapshot(const wilks_context *ctx, const wilks_fit *fit, json_t **out, wilks_error *error) {
     *out = fit->stored ? json_incref(fit->stored->root) : NULL;
     if (*out) return WILKS_OK;
     wk_arena arena = {0};
     wk_stored stored;
     wilks_status status = wk_fit_evidence(ctx, fit, &arena, &stored, error);
+    if (!status) status = wk_fit_recession(ctx, fit, &arena, &stored.recession, error);
     if (!status && fit->vcov) status = wk_fit_sandwich(ctx, fit, &arena, &stored.sandwich, &stored.sandwich_df, error);
     json_t *root = json_object();
     bool failed = !root;
@@ -156,6 +164,7 @@ wilks_status wk_fit_snapshot(const wilks_context *ctx, const wilks_fit *fit, jso
         put_optimum(&failed, root, fit);
         put(&failed, root, "frame", wk_frame_save(fit->frame));
         put_evidence(&failed, root, &stored);
+        put_recession(&failed, root, &stored.recession, fit->likelihood->size);
         put(&failed, root, "checksum", json_sprintf("%016" PRIx64, wk_json_checksum(root)));
     }
     wk_arena_free(&arena);

@@ -2,7 +2,7 @@
 #ifndef WK_INFER_STORED_H
 #define WK_INFER_STORED_H
 
-#include "infer/fit.h"
+#include "infer/limits.h"
 
 enum { WK_SAVED_VERSION = 1, WK_FINGERPRINT = 4 };
 
@@ -38,6 +38,7 @@ typedef struct wk_stored {
     wk_inputs inputs;
     const double *fingerprint; /* hashes of the rows, their responses and frequencies; the last is of their weights */
     wk_sketch sketch;
+    wk_recession recession;
     bool discrete;      /* the likelihood is a probability, not a density */
     wk_matrix sandwich; /* the covariance of theta, in full, when the fit has a `vcov` */
     double sandwich_df;
