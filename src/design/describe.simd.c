@@ -97,14 +97,21 @@ static wk_pair_moments pair(size_t count, const double *x, const double *y, cons
         total, {dd_sum(origin[0], x_mean), dd_sum(origin[1], y_mean)}, {vec_sum(xx), vec_sum(xy), vec_sum(yy)}};
 }
 
-static size_t gather(size_t count, const double *x, double low, double high, double *out) {
-    size_t found = 0;
+static size_t gather(size_t count, const double *x, double low, double high, double *out, size_t *below) {
+    size_t found = 0, hits = 0;
+    uint16_t starts[WK_CHUNK / WK_LANES + 1]; /* of the vectors with a value inside, noted without a branch */
+    vmask smaller = {0};
     for (size_t i = 0; i < count; i += WK_LANES) {
         const vec v = vec_load_some(x + i, count - i, NAN);
-        const vmask inside = (v >= low) & (v <= high);
-        if (!vec_any(inside)) continue;
-        for (size_t k = 0; k < WK_LANES; k++) out[found] = v[k], found += inside[k] & 1;
+        const vmask under = v < low;
+        smaller -= under;
+        starts[hits] = (uint16_t)i;
+        hits += vec_any(~under & (v <= high));
     }
+    for (size_t h = 0; h < hits; h++)
+        for (size_t i = starts[h], end = wk_min(count, i + WK_LANES); i < end; i++)
+            out[found] = x[i], found += (x[i] >= low) & (x[i] <= high);
+    for (size_t k = 0; k < WK_LANES; k++) *below += (size_t)smaller[k];
     return found;
 }
 

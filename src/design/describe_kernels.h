@@ -43,8 +43,9 @@ struct wk_describe_kernels {
     /* Of the rows that have both values, each multiplied by its `scale`. `weights` may be NULL. */
     wk_pair_moments (*pair)(size_t count, const double *x, const double *y, const double *weights, const double *scale);
 
-    /* Copies the values from `low` to `high`, and returns how many. `out` has one place to spare. */
-    size_t (*gather)(size_t count, const double *x, double low, double high, double *out);
+    /* Copies the values from `low` to `high`, and returns how many. `out` has one place to spare. Adds the number of
+     * smaller ones to `*below`. */
+    size_t (*gather)(size_t count, const double *x, double low, double high, double *out, size_t *below);
 };
 WK_DECLARE_KERNELS(wk_describe_kernels);
 

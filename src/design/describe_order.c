@@ -1,6 +1,7 @@
-/* Order statistics by bucket selection: histograms narrow the candidates until a few are left. */
+/* Order statistics by bucket selection: histograms narrow the candidates until a few are left. In a long column
+ * a sample usually does the first narrowing, for less. */
 #include "design/describe_column.h"
-#include "infer/groups.h"
+#include "numeric/sort.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -70,7 +71,7 @@ static wilks_status narrow(search s, wilks_error *error) {
 static wilks_status gather(search s, double *held, wilks_error *error) {
     wk_chunks in;
     for (wk_chunks_start(&in, s.column, s.rows); wk_chunks_next(&in, error);)
-        held += s.kernels->gather(in.count, in.values, s.candidates.low, s.candidates.high, held);
+        held += s.kernels->gather(in.count, in.values, s.candidates.low, s.candidates.high, held, &(size_t){0});
     return in.status;
 }
 
@@ -85,7 +86,7 @@ static wilks_status find(search s, wilks_error *error) {
     if (!held) return wk_out_of_memory(error);
     wilks_status status = gather(s, held, error);
     if (size <= FEW) {
-        qsort(held, size, sizeof *held, wk_compare_numbers);
+        wk_sort(held, size);
         for (size_t k = 0; k < s.count; k++) s.out[k] = held[s.ranks[k] - s.below];
     } else if (!status) {
         const wk_column in_memory = {.type = WK_COLUMN_NUMBER, .data = held};
@@ -96,9 +97,62 @@ static wilks_status find(search s, wilks_error *error) {
     return status;
 }
 
+enum { SAMPLED = 8192, MOST_BRACKETS = 5, MARGIN = 160 /* 3.5 standard deviations of a rank in the sample */ };
+
+/* Sorted. `out` has room for SAMPLED. */
+static wilks_status take_sample(search s, double *out, size_t *size, wilks_error *error) {
+    const size_t stride = (s.rows / SAMPLED + 1) | 1;
+    wk_chunks in;
+    size_t row = 0;
+    *size = 0;
+    for (wk_chunks_start(&in, s.column, s.rows); wk_chunks_next(&in, error);)
+        for (; row < in.first + in.count; row += stride)
+            if (!isnan(in.values[row - in.first])) out[(*size)++] = in.values[row - in.first];
+    wk_sort(out, *size);
+    return in.status;
+}
+
+/* Gathers the values in `bracket`, whose size is the room for them, and looks there. Clears `*found` if they are too
+ * many, or a rank lies outside. */
+static wilks_status find_within(search s, bucket bracket, double *held, bool *found, wilks_error *error) {
+    size_t size = 0;
+    wk_chunks in;
+    for (wk_chunks_start(&in, s.column, s.rows); size <= bracket.size && wk_chunks_next(&in, error);)
+        size += s.kernels->gather(in.count, in.values, bracket.low, bracket.high, held + size, &s.below);
+    *found = size <= bracket.size && s.ranks[0] >= s.below && s.ranks[s.count - 1] < s.below + size;
+    if (in.status || !*found) return in.status;
+    const wk_column in_memory = {.type = WK_COLUMN_NUMBER, .data = held};
+    s.column = &in_memory, s.rows = size, s.candidates = (bucket){size, bracket.low, bracket.high};
+    return find(s, error);
+}
+
+/* Floyd and Rivest's (1975) idea: a rank's neighbours in a sample nearly always bracket it. */
+static wilks_status find_by_sample(search s, double *sample, size_t room, bool *found, wilks_error *error) {
+    size_t size;
+    WK_TRY(take_sample(s, sample, &size, error));
+    for (size_t k = 0; *found && k < s.count;) {
+        search part = s;
+        part.ranks += k, part.out += k, part.count = 0;
+        for (; k < s.count && s.ranks[k] <= part.ranks[0] + 1; k++) part.count++;
+        const size_t place = (size_t)((double)part.ranks[0] / s.candidates.size * size);
+        const bucket bracket = {room, place >= MARGIN ? sample[place - MARGIN] : s.candidates.low,
+                                place + MARGIN < size ? sample[place + MARGIN] : s.candidates.high};
+        WK_TRY(find_within(part, bracket, sample + SAMPLED, found, error));
+    }
+    return WILKS_OK;
+}
+
 wilks_status wk_column_order_statistics(const wk_column_summary *of, const size_t *ranks, size_t count, double *out,
                                         wilks_error *error) {
-    const bucket all = {of->n, of->min, of->max};
-    return count ? find((search){of->kernels, of->column, of->rows, all, false, 0, ranks, count, out}, error)
-                 : WILKS_OK;
+    const search s = {of->kernels, of->column, of->rows, {of->n, of->min, of->max}, false, 0, ranks, count, out};
+    const size_t room = of->rows / 16;
+    if (!count) return WILKS_OK;
+    bool found = count <= 2 * MOST_BRACKETS && room >= 2 * SAMPLED && room <= MOST_HELD;
+    if (found) {
+        double *sample = malloc((SAMPLED + room + WK_CHUNK + 1) * sizeof *sample);
+        const wilks_status status = sample ? find_by_sample(s, sample, room, &found, error) : wk_out_of_memory(error);
+        free(sample);
+        WK_TRY(status);
+    }
+    return found ? WILKS_OK : find(s, error);
 }

@@ -1,3 +1,4 @@
+#include "numeric/sort.h"
 #include "support/support.h"
 
 #include <stdlib.h>
@@ -111,6 +112,29 @@ static void order_statistics_match_a_sort(void **state) {
     }
 }
 
+/* Long enough for a sample to bracket each rank; ties, and a period that misleads the sample, defeat that. */
+static void order_statistics_of_a_long_column(void **state) {
+    (void)state;
+    enum { N = 300000, STRIDE = 37 };
+    static double values[N], sorted[N];
+    const double ranks[] = {N - 3};
+    uint64_t seed = 5;
+    for (int kind = 0; kind < 3; kind++) {
+        size_t n = 0;
+        for (size_t i = 0; i < N; i++) {
+            const double u = draw_uniform(&seed);
+            values[i] = i == 7 ? NAN : kind == 0 ? 1 / u : kind == 1 ? floor(3 * u) : u + (i % STRIDE == 0);
+            if (!isnan(values[i])) sorted[n++] = values[i];
+        }
+        wk_sort(sorted, n);
+        wilks_report *report = describe_values(values, N, &(wilks_describe_options){.order = {ranks, COUNT(ranks)}});
+        expect(report, "columns.0.median", sorted[n / 2], 0);
+        expect(report, "columns.0.q1", (sorted[n / 4] + sorted[n / 4 + 1]) / 2, 1e-15);
+        expect(report, "order_statistics.0.value", sorted[N - 4], 0);
+        wilks_report_free(report);
+    }
+}
+
 static void extreme_values_do_not_overflow(void **state) {
     (void)state;
     wilks_report *report = describe_values((double[]){1.5e308, 1.6e308, 1.7e308}, 3, NULL);
@@ -131,6 +155,7 @@ int main(void) {
         cmocka_unit_test(agrees_with_r_despite_missing_values),
         cmocka_unit_test(groups_and_levels_are_counted),
         cmocka_unit_test(order_statistics_match_a_sort),
+        cmocka_unit_test(order_statistics_of_a_long_column),
         cmocka_unit_test(extreme_values_do_not_overflow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
