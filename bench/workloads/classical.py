@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import polars as pl
 from harness import RSCRIPT, Bench, Contender
 from scipy import stats
@@ -89,7 +90,7 @@ def from_rows(bench: Bench, random: np.random.Generator) -> None:
     n = 2_000_000
     x, noise = random.normal(size=(2, n))
     y = 0.001 * x + noise
-    a, b = random.integers(6, size=n), random.integers(8, size=n)
+    a, b = random.integers(6, size=n, dtype=np.int8), random.integers(8, size=n, dtype=np.int8)
 
     def pearson() -> list[float]:
         result = stats.pearsonr(x, y)
@@ -102,7 +103,7 @@ def from_rows(bench: Bench, random: np.random.Generator) -> None:
     def crossed() -> float:
         return stats.chi2_contingency(np.bincount(8 * a + b).reshape(6, 8)).pvalue
 
-    columns = {"x": x, "y": y, "a": a, "b": b}
+    columns = {"x": x, "y": y, "a": pd.Categorical(a), "b": pd.Categorical(b)}
     for name, ours, peer in [
         ("correlation test, 2M pairs", lambda: interval_test(wilks.test("correlation", "x, y", columns)), pearson),
         ("paired t, 2M pairs", lambda: interval_test(wilks.test("t", "x, y", columns, paired=True)), paired),

@@ -1,4 +1,4 @@
-/* A test's samples or counts, from one pass over a table.  */
+/* A test's samples or counts, from one pass over a table. */
 #include "design/classical.h"
 #include "design/describe_kernels.h"
 #include "expr/expr.h"
@@ -105,19 +105,25 @@ static wilks_status measure(wk_test *test, const wk_frame *frame, const wk_varia
 /* Sums, into the cell that two factors pick, the rows' weights times each of up to two numbers. */
 typedef struct tally {
     const wk_variable *row, *column, *amounts[2];
-    size_t cells;
+    size_t sums, cells;
 } tally;
 
 static wilks_status add_tally(const void *job, const wk_rows *rows, void *scratch, void *partial, wilks_error *error) {
-    (void)scratch, (void)error;
+    (void)error;
     const tally *t = job;
-    double *sums = partial;
-    for (size_t i = 0; i < rows->count; i++) {
-        size_t cell = t->row ? (size_t)rows->codes[t->row->index][i] : 0;
-        if (t->column) cell = cell * t->column->levels.count + (size_t)rows->codes[t->column->index][i];
-        for (size_t k = 0; k < 2; k++)
-            sums[k * t->cells + cell] +=
-                (rows->weight ? rows->weight[i] : 1) * (t->amounts[k] ? rows->numbers[t->amounts[k]->index][i] : 1);
+    const size_t count = rows->count;
+    const int32_t *row = t->row ? rows->codes[t->row->index] : NULL,
+                  *column = t->column ? rows->codes[t->column->index] : NULL;
+    const int32_t width = t->column ? (int32_t)t->column->levels.count : 1;
+    int32_t *cells = scratch;
+    for (size_t i = 0; i < count; i++) cells[i] = (row ? row[i] * width : 0) + (column ? column[i] : 0);
+    for (size_t k = 0; k < t->sums; k++) {
+        const double *amount = t->amounts[k] ? rows->numbers[t->amounts[k]->index] : NULL, *weight = rows->weight;
+        double *sums = (double *)partial + k * t->cells;
+        if (!amount && !weight)
+            for (size_t i = 0; i < count; i++) sums[cells[i]]++;
+        else
+            for (size_t i = 0; i < count; i++) sums[cells[i]] += (weight ? weight[i] : 1) * (amount ? amount[i] : 1);
     }
     return WILKS_OK;
 }
@@ -128,9 +134,10 @@ static wilks_status run_tally(wk_test *test, const wk_frame *frame, tally job, d
     if (job.cells > MOST_CELLS)
         return wk_fail(error, WILKS_ERR_LIMIT, "the table would have %zu cells, and the limit is %d; merge some levels",
                        job.cells, MOST_CELLS);
-    *out = wk_new(&test->arena, double, 2 * job.cells);
+    *out = wk_new(&test->arena, double, job.sums *job.cells);
     if (!*out) return wk_out_of_memory(error);
-    const wk_pass pass = {&job, 2 * job.cells * sizeof(double), .row_cost = 3, .accumulate = add_tally};
+    const wk_pass pass = {&job, job.sums * job.cells * sizeof(double), sizeof(int32_t[WK_CHUNK]), .row_cost = 3,
+                          .accumulate = add_tally};
     return wk_frame_fold(test->ctx, frame, &pass, *out, error);
 }
 
@@ -161,7 +168,7 @@ static wilks_status count_events(wk_test *test, const wk_frame *frame, const wk_
                        frame->summaries[exposure->index].least);
     const size_t groups = group ? 2 : 1, levels = x->is_factor ? x->levels.count : 1;
     double *sums, *rows;
-    WK_TRY(run_tally(test, frame, (tally){group, x->is_factor ? x : NULL, {x->is_factor ? NULL : x, exposure}, 0},
+    WK_TRY(run_tally(test, frame, (tally){group, x->is_factor ? x : NULL, {x->is_factor ? NULL : x, exposure}, 2, 0},
                      &sums, error));
     rows = sums + groups * levels;
     const char *success = x->is_factor ? x->levels.items[levels - 1] : "1";
@@ -188,7 +195,7 @@ static wilks_status count_cells(wk_test *test, const wk_frame *frame, const wk_v
     test->columns = column->levels.count;
     test->rows = row ? row->levels.count : 1;
     if (freq) WK_TRY(check_counts(frame, freq, error));
-    WK_TRY(run_tally(test, frame, (tally){row, column, {freq, NULL}, 0}, &test->counts, error));
+    WK_TRY(run_tally(test, frame, (tally){row, column, {freq, NULL}, 1, 0}, &test->counts, error));
     test->row_names = row ? copy_levels(test, row) : NULL;
     test->column_names = copy_levels(test, column);
     test->row_variable = row ? wk_test_text(test, "%s", row->name) : NULL;

@@ -120,21 +120,24 @@ typedef struct network {
     size_t left[MOST_ROWS], after[MOST_ROWS];
 } network;
 
-static int compare_sizes(const void *a, const void *b) {
-    const size_t x = *(const size_t *)a, y = *(const size_t *)b;
-    return (x > y) - (x < y);
+/* There are a few at most, or they are sorted once. */
+static void sort_sizes(size_t *sizes, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        const size_t size = sizes[i];
+        size_t at = i;
+        for (; at && sizes[at - 1] > size; at--) sizes[at] = sizes[at - 1];
+        sizes[at] = size;
+    }
 }
 
-static int compare_paths(const void *a, const void *b) {
-    const path *x = a, *y = b;
-    return x->node != y->node ? (x->node > y->node) - (x->node < y->node)
-                              : (x->surprise > y->surprise) - (x->surprise < y->surprise);
+static bool precedes(const path *a, const path *b) {
+    return (a->node < b->node) | ((a->node == b->node) & (a->surprise < b->surprise));
 }
 
 static uint64_t node_of(const network *net) {
     size_t sorted[MOST_ROWS];
     for (size_t i = 0; i < net->rows; i++) sorted[i] = net->after[i];
-    qsort(sorted, net->rows, sizeof *sorted, compare_sizes);
+    sort_sizes(sorted, net->rows);
     uint64_t node = 0;
     for (size_t i = 0; i < net->rows; i++) node = node * net->radix + sorted[i];
     return node;
@@ -192,14 +195,27 @@ static void expand(network *net, path *paths, size_t count, size_t column, size_
     }
 }
 
-static size_t merge_paths(path *paths, size_t count) {
-    qsort(paths, count, sizeof *paths, compare_paths);
+static size_t run_end(const path *paths, size_t first, size_t count) {
+    size_t end = first + (first < count);
+    while (end < count && !precedes(&paths[end], &paths[end - 1])) end++;
+    return end;
+}
+
+/* Merges each pair of ordered runs, joining the paths that are alike. Returns how many paths it wrote. */
+static size_t merge_runs(const path *from, size_t count, path *to) {
     size_t kept = 0;
-    for (size_t k = 0; k < count; k++) {
-        if (kept && paths[kept - 1].node == paths[k].node && paths[k].surprise - paths[kept - 1].surprise < tie / 1000)
-            paths[kept - 1].probability += paths[k].probability;
-        else
-            paths[kept++] = paths[k];
+    for (size_t first = 0, end; first < count; first = end) {
+        const size_t middle = run_end(from, first, count), start = kept;
+        end = run_end(from, middle, count);
+        for (size_t i = first, j = middle; i < middle || j < end;) {
+            const bool second = i == middle || (j < end && precedes(&from[j], &from[i]));
+            const path next = from[second ? j : i];
+            j += second, i += !second;
+            if (kept > start && to[kept - 1].node == next.node && next.surprise - to[kept - 1].surprise < tie / 1000)
+                to[kept - 1].probability += next.probability;
+            else
+                to[kept++] = next;
+        }
     }
     return kept;
 }
@@ -219,7 +235,7 @@ static wilks_status enumerate_tables(wk_test *test, wilks_numbers rows, wilks_nu
         return wk_out_of_memory(error);
     }
     for (size_t j = 0; j < columns.count; j++) totals[j] = (size_t)columns.items[j];
-    qsort(totals, columns.count, sizeof *totals, compare_sizes);
+    sort_sizes(totals, columns.count);
     for (size_t i = 0; i < rows.count; i++) net.after[i] = (size_t)rows.items[i];
     paths[0] = (path){node_of(&net), 0, 1};
     for (size_t j = 0, count = 1, left = (size_t)test->n; j + 1 < columns.count; left -= totals[j++]) {
@@ -227,8 +243,9 @@ static wilks_status enumerate_tables(wk_test *test, wilks_numbers rows, wilks_nu
         net.next_count = 0;
         expand(&net, paths, count, totals[j], left);
         if (net.steps >= MOST_STEPS || !net.next) break;
-        paths = net.next;
-        count = merge_paths(paths, net.next_count);
+        count = merge_runs(net.next, net.next_count, paths);
+        for (path *spare = net.next, *from; run_end(paths, 0, count) < count; paths = spare, spare = from)
+            count = merge_runs(from = paths, count, spare);
     }
     free(room);
     if (net.steps < MOST_STEPS) *out = net.p_value;
