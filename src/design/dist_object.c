@@ -77,6 +77,7 @@ static wilks_status take_statistic(wilks_dist *dist, const wilks_dist_options *o
         if (dist->variable->kind == WK_RV_UNKNOWN && o->of > WK_MAX_DRAWN_ORDER)
             return wk_fail(error, WILKS_ERR_LIMIT, "this law has to be simulated, so --of can be at most %d",
                            WK_MAX_DRAWN_ORDER);
+        dist->ranked = true;
         dist->variable = wk_rv_order(arena, dist->variable, o->order, o->of);
         dist->title = wk_arena_format(arena, "Order statistic %zu of %zu from %s", o->order, o->of, dist->title);
     }
@@ -164,6 +165,32 @@ wilks_status wk_dist_variable(const wilks_context *ctx, wilks_dist *dist, wk_way
             wk_rv_simulate(ctx, &dist->shop.arena, dist->variable, dist->draws, dist->seed, &dist->simulated, error));
     *out = way == WK_WAY_SIMULATED ? dist->simulated.whole : dist->variable;
     return *out ? WILKS_OK : wk_out_of_memory(error);
+}
+
+/* The user data are a point, and the order or t. */
+static double power_about(double x, const void *user) {
+    return pow(fabs(x - ((const double *)user)[0]), ((const double *)user)[1]);
+}
+static double tilt_from(double x, const void *user) {
+    return exp((x - ((const double *)user)[0]) * ((const double *)user)[1]);
+}
+
+bool wk_dist_draws_estimate(wilks_dist *dist, wk_quantity quantity, double x) {
+    const wk_rv *v = dist->variable, *draws = dist->simulated.whole;
+    const bool mgf = quantity == WK_OF_MGF;
+    if (x == 0 || (!mgf && quantity < WK_OF_MOMENT)) return true;
+    if (mgf && v->closed_transforms) return isfinite(wk_rv_log_mgf(v, x));
+    if (!mgf && v->closed_moments && x == floor(x) && x >= 1 && x <= 4) {
+        const wk_moments m = wk_rv_moments(v);
+        return m.variance == 0 || isfinite(((double[]){m.mean, m.variance, m.skewness, m.excess_kurtosis})[(int)x - 1]);
+    }
+    if ((mgf || x >= 1) && dist->shop.root && !dist->ranked && wk_workshop_has_pole(&dist->shop, dist->shop.root))
+        return false;
+    if (mgf)
+        return wk_simulated_mean_settles(&dist->simulated, tilt_from,
+                                         (double[]){x > 0 ? draws->support.upper : draws->support.lower, x});
+    const double about = x > 0 ? draws->center : quantity == WK_OF_MOMENT ? 0 : wk_rv_moment(draws, 1, 0);
+    return wk_simulated_mean_settles(&dist->simulated, power_about, (double[]){about, x});
 }
 
 wilks_status wilks_dist_sample(const wilks_context *ctx, wilks_dist *dist, uint64_t seed, size_t count, double *out,

@@ -40,6 +40,7 @@ struct wilks_dist {
     const wk_joint *joint;
     size_t draws;
     uint64_t seed;
+    bool ranked;            /* it is an order statistic */
     wk_simulated simulated; /* made when first needed */
 };
 
@@ -50,6 +51,10 @@ const char *wk_way_name(wk_way way);
 /* The variable to compute with: its own, or when `way` is simulated, the law of its draws. */
 wilks_status wk_dist_variable(const wilks_context *ctx, wilks_dist *dist, wk_way way, const wk_rv **out,
                               wilks_error *error);
+
+/* Draws have a finite average even where there is no expectation. After wk_dist_variable() has simulated, this says
+ * whether their moment of order `x`, or their mgf at `x`, estimates one. */
+bool wk_dist_draws_estimate(wilks_dist *dist, wk_quantity quantity, double x);
 
 /* The count among the points of `sample`. */
 wilks_status wk_dist_sample_size(const wilks_dist *dist, wilks_texts points, size_t *out, wilks_error *error);

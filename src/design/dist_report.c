@@ -26,6 +26,14 @@ static double simulation_error(const wilks_dist *dist, const wk_dist_function *f
            (function->quantity == WK_OF_DENSITY || function->quantity == WK_OF_HAZARD ? pow(WK_BATCHES, 0.25) : 1);
 }
 
+static void note_blanks(wilks_report *report, const char *what, wk_way way) {
+    static const char *const otherwise[] = {[WK_WAY_EXACT] = "",
+                                            [WK_WAY_NUMERIC] = ", or its integral did not converge",
+                                            [WK_WAY_SIMULATED] =
+                                                ", or rests on tails too heavy for these draws to estimate it"};
+    wk_report_note(report, "A %s that is left blank does not exist%s.", what, otherwise[way]);
+}
+
 static wilks_status read_points(wilks_dist *dist, const char *function, wilks_texts points, double **out, size_t *count,
                                 wilks_error *error) {
     wk_arena *arena = &dist->shop.arena;
@@ -66,12 +74,11 @@ static wilks_status add_values(const wilks_context *ctx, wilks_dist *dist, const
     wk_item *table = wk_report_table(report, "values", "", headings, columns);
     bool undefined = false;
     for (size_t i = 0; i < count; i++) {
-        const double doubt = simulated ? simulation_error(dist, function, x[i]) : NAN;
+        const double doubt = simulated && !isnan(values[i]) ? simulation_error(dist, function, x[i]) : NAN;
         wk_report_row(table, (wk_cell[]){{x[i]}, {values[i]}, {pair ? values[count + i] : doubt}, {doubt}});
         undefined |= isnan(values[i]);
     }
-    if (undefined)
-        wk_report_note(report, "A value that is left blank does not exist, or its integral did not converge.");
+    if (undefined) note_blanks(report, "value", simulated ? WK_WAY_SIMULATED : WK_WAY_NUMERIC);
     return WILKS_OK;
 }
 
@@ -92,6 +99,12 @@ static wilks_status add_moments(const wilks_context *ctx, wilks_dist *dist, wilk
         for (size_t i = 0; i < WK_COUNT(keys); i++) batches[i][k] = values[i];
     }
     moments_in_order(v, values);
+    static const size_t first_of_order[] = {0, 1, 3, 4};
+    for (size_t order = 1; way == WK_WAY_SIMULATED && order <= WK_COUNT(first_of_order); order++) {
+        if (wk_dist_draws_estimate(dist, WK_OF_MOMENT, order)) continue;
+        for (size_t i = first_of_order[order - 1]; i < WK_COUNT(keys); i++) values[i] = batches[i][0] = NAN;
+        break;
+    }
     const wk_heading headings[] = {{"x", NULL, WK_TEXT},
                                    {NULL, "", WK_TEXT},
                                    {"value", "Value", WK_NUMBER},
@@ -106,11 +119,7 @@ static wilks_status add_moments(const wilks_context *ctx, wilks_dist *dist, wilk
         wk_report_number(report, keys[i], NULL, values[i]);
         undefined |= isnan(values[i]);
     }
-    if (undefined)
-        wk_report_note(report, "A moment that is left blank does not exist%s.",
-                       way == WK_WAY_EXACT ? "" : ", or its integral did not converge");
-    if (way == WK_WAY_SIMULATED)
-        wk_report_note(report, "Simulation gives a finite figure even for a moment that does not exist.");
+    if (undefined) note_blanks(report, "moment", way);
     return WILKS_OK;
 }
 

@@ -157,6 +157,29 @@ static void divergent_moments_are_not_finite(void **state) {
     check_cases("dist", cases, COUNT(cases));
 }
 
+static void draws_give_no_figure_for_a_moment_that_does_not_exist(void **state) {
+    (void)state;
+#define FEW "draws", "50000"
+    const command_case cases[] = {
+        {"a Cauchy", "mean", NAN, {OF("cauchy", "moments"), FEW}},
+        {"t(2)", "variance", NAN, {OF("t(2)", "moments"), FEW}},
+        {"the largest of three", "mean", NAN, {OF("max(X, Y, Z)", "moments"), NORMALS, "let", "Z ~ cauchy(1000)", FEW}},
+        {"a faint pole", "mean", NAN, {OF("X * Z / (Y + 10)", "moments"), NORMALS, "let", "Z ~ uniform", FEW}},
+        {"a negative order", VALUE, NAN, {AT("exponential", "moment", "-1"), FEW}},
+        {"an mgf", VALUE, NAN, {AT("weibull(0.5)", "mgf", "0.3"), FEW}},
+    };
+    check_cases("dist", cases, COUNT(cases));
+
+    /* A Pareto of shape 3, which has a mean of 3/2 and a variance, but no skewness. */
+    wilks_report *report = RUN("dist", OF("exp(X)", "moments"), "let", "X ~ exponential(3)", "draws", "400000");
+    assert_close("mean", number_at(report, "mean"), 1.5, 0.02);
+    assert_true(isfinite(wilks_report_number(report, "variance")) && isnan(wilks_report_number(report, "skewness")));
+    wilks_report_free(report);
+    report = RUN("dist", OF("max(X, Y, Z)", "moments"), UNIFORMS, "let", "Z ~ uniform", FEW);
+    assert_close("the skewness of beta(3, 1)", number_at(report, "skewness"), -0.86066, 0.05);
+    wilks_report_free(report);
+}
+
 static void joint_laws_match_closed_forms(void **state) {
     (void)state;
     const command_case cases[] = {
@@ -254,6 +277,7 @@ int main(void) {
         cmocka_unit_test(derived_laws_match_closed_forms),
         cmocka_unit_test(written_laws_match_closed_forms),
         cmocka_unit_test(divergent_moments_are_not_finite),
+        cmocka_unit_test(draws_give_no_figure_for_a_moment_that_does_not_exist),
         cmocka_unit_test(joint_laws_match_closed_forms),
         cmocka_unit_test(simulation_says_so_and_is_within_its_error),
         cmocka_unit_test(joint_draws_have_the_right_covariance_on_any_threads),

@@ -284,3 +284,20 @@ const wk_rv *wk_workshop_compose(wk_workshop *shop, wk_node node) {
         out = of_operands(shop, node, false);
     return known(out) ? out : drawn_jointly(shop, node);
 }
+
+bool wk_workshop_has_pole(wk_workshop *shop, wk_node node) {
+    const wk_graph_node at = wk_graph_at(GRAPH, node);
+    if (at.op == WK_OP_NEG || at.op == WK_OP_ABS) return wk_workshop_has_pole(shop, at.args[0]);
+    if (at.op == WK_OP_ADD || at.op == WK_OP_SUB || at.op == WK_OP_MUL)
+        return wk_workshop_has_pole(shop, at.args[0]) ||
+               (at.args[1] != at.args[0] && wk_workshop_has_pole(shop, at.args[1]));
+    if (at.op != WK_OP_DIV) return false;
+    const wk_rv *divisor = wk_workshop_compose(shop, at.args[1]);
+    const bool straddles =
+        known(divisor) && divisor->kind == WK_RV_CONTINUOUS && divisor->support.lower < 0 && divisor->support.upper > 0;
+    /* With a numerator that shares its sources, as in sin(X) / X, the pole may cancel. */
+    const uint32_t above = with_ancestors(shop, wk_workshop_sources_of(shop, at.args[0]));
+    const uint32_t below = with_ancestors(shop, wk_workshop_sources_of(shop, at.args[1]));
+    if (above & below) return false;
+    return (straddles && wk_rv_log_density(divisor, 0) > -INFINITY) || wk_workshop_has_pole(shop, at.args[0]);
+}

@@ -1,16 +1,14 @@
 #include "design/variable/curve.h"
 
+#include "numeric/sort.h"
+
 #include <float.h>
-#include <gsl/gsl_sort_double.h>
 
 size_t wk_distinct_points(double *points, size_t count) {
-    size_t finite = 0, kept = 0;
+    size_t finite = 0;
     for (size_t i = 0; i < count; i++)
         if (isfinite(points[i])) points[finite++] = points[i];
-    gsl_sort(points, 1, finite);
-    for (size_t i = 0; i < finite; i++)
-        if (!kept || points[i] > points[kept - 1]) points[kept++] = points[i];
-    return kept;
+    return wk_sort_distinct(points, finite);
 }
 
 /* Evenly through the bulk, then by magnitude outward, toward each end, and toward 0, where poles tend to be. */
@@ -103,10 +101,9 @@ wk_interval wk_curve_range(const wk_curve *curve) {
 }
 
 bool wk_curve_explains(const wk_curve *curve, wk_point point) {
-    for (size_t i = 1; i < curve->count; i++) {
-        if (curve->knots[i].x < point.x) continue;
-        const double a = curve->knots[i - 1].value, b = curve->knots[i].value, slack = 1e-9 * fabs(point.value);
-        return point.value >= fmin(a, b) - slack && point.value <= fmax(a, b) + slack;
-    }
-    return false;
+    if (curve->count < 2) return false;
+    const wk_point *knot = curve->knots; /* the one before the point */
+    for (size_t left = curve->count - 1; left > 1; left -= left / 2) knot += knot[left / 2].x < point.x ? left / 2 : 0;
+    const double a = knot[0].value, b = knot[1].value, slack = 1e-9 * fabs(point.value);
+    return knot[1].x >= point.x && point.value >= fmin(a, b) - slack && point.value <= fmax(a, b) + slack;
 }

@@ -195,7 +195,7 @@ wilks_status wk_workshop_variable(wk_workshop *shop, const char *text, wilks_tex
     WK_TRY(wk_workshop_build(shop, expr, &root, error));
     if (!wk_routine_of(&shop->arena, &shop->graph, root).count && !shop->arena.failed)
         return wk_fail(error, WILKS_ERR_LIMIT, "the function is too long");
-    *out = wk_workshop_compose(shop, root);
+    *out = wk_workshop_compose(shop, shop->root = root);
     WK_TRY(wk_graph_status(&shop->graph, error));
     return *out && !shop->arena.failed ? WILKS_OK : wk_out_of_memory(error);
 }

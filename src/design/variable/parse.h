@@ -25,6 +25,7 @@ typedef struct wk_workshop {
     const wk_expr *values; /* name = number, ... */
     bool *values_used;
     struct wk_written *written;
+    wk_node root; /* of the function of the sources, if there is one */
 } wk_workshop;
 
 void wk_workshop_free(wk_workshop *shop);
@@ -45,6 +46,9 @@ wilks_status wk_workshop_variable(wk_workshop *shop, const char *text, wilks_tex
 /* The law of a node of the workshop's graph, and which sources a node uses. */
 const wk_rv *wk_workshop_compose(wk_workshop *shop, wk_node node);
 uint32_t wk_workshop_sources_of(const wk_workshop *shop, wk_node node);
+
+/* Whether its arithmetic divides by something that has a density at 0, however faint. Such a ratio has no mean. */
+bool wk_workshop_has_pole(wk_workshop *shop, wk_node node);
 
 wilks_status wk_workshop_written(wk_workshop *shop, const char *text, const wk_rv **out, wilks_error *error);
 void wk_written_free(struct wk_written *list);

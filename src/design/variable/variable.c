@@ -158,9 +158,15 @@ double wk_rv_expect(const wk_rv *v, wk_weighted *f, void *user) {
 
 static double weighted_power(double x, double log_weight, void *user) {
     const double order = ((const double *)user)[0], gap = x - ((const double *)user)[1];
-    const double plain = pow(gap, order) * exp(log_weight);
+    const double square = gap * gap;
+    const double power = order == 1   ? gap
+                         : order == 2 ? square
+                         : order == 3 ? square * gap
+                         : order == 4 ? square * square
+                                      : pow(gap, order);
+    const double plain = power * exp(log_weight);
     if (isnormal(plain) && log_weight > -700) return plain;
-    return pow(gap < 0 ? -1 : 1, order) * exp(order * log(fabs(gap)) + log_weight);
+    return (gap < 0 ? pow(-1, order) : 1) * exp(order * log(fabs(gap)) + log_weight);
 }
 
 /* The user data are those of weighted_power(), and then the sign of the side to keep. */

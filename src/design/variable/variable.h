@@ -108,6 +108,8 @@ const wk_rv *wk_rv_atoms(wk_arena *arena, wk_atom *atoms, size_t count, double o
  * NULL it only counts them. */
 double wk_rv_enumerate(const wk_rv *v, double cut, wk_atom *out, double *omitted);
 
+size_t wk_count_up_to(const double *sorted, size_t count, double x); /* how many are at most x */
+
 /* Draws in blocks, each from its own stream. */
 wilks_status wk_rv_sample(const wilks_context *ctx, const wk_rv *v, uint64_t seed, size_t count, double *out,
                           wilks_error *error);
@@ -122,5 +124,8 @@ typedef struct wk_simulated {
 /* `draws` of 0 chooses a number that takes seconds at most. */
 wilks_status wk_rv_simulate(const wilks_context *ctx, wk_arena *arena, const wk_rv *v, size_t draws, uint64_t seed,
                             wk_simulated *out, wilks_error *error);
+
+/* False if the largest values of f among the draws fall off so slowly that E f(X) may not exist. */
+bool wk_simulated_mean_settles(const wk_simulated *s, double (*f)(double x, const void *user), const void *user);
 
 #endif
