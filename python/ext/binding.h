@@ -49,7 +49,6 @@ double *doubles_from(work *job, PyObject *array, size_t count, int flags); /* of
 const wilks_command *command_named(const char *name);
 PyObject *text_to_python(const char *text);
 PyObject *texts_to_python(wilks_texts texts);
-PyObject *doubles_to_python(const double *values, size_t count);
 
 /* A wilks_table_provider whose user is a work; it calls the work's provider. */
 wilks_status provide_table(void *user, wilks_texts wanted, wilks_table **out, wilks_error *error);
@@ -73,6 +72,7 @@ int fit_from(PyObject *capsule, void *out);
 #define KEYWORD_FUNCTION(name)                                                                                         \
     { #name, (PyCFunction)(void (*)(void))(name), METH_VARARGS | METH_KEYWORDS, NULL }
 
-extern PyMethodDef command_functions[], fit_functions[], partial_functions[], dist_functions[], sprt_functions[];
+extern PyMethodDef command_functions[], table_functions[], fit_functions[], partial_functions[], dist_functions[],
+    sprt_functions[];
 
 #endif

@@ -78,15 +78,6 @@ PyObject *texts_to_python(wilks_texts texts) {
     return list;
 }
 
-PyObject *doubles_to_python(const double *values, size_t count) {
-    PyObject *list = PyList_New((Py_ssize_t)count);
-    for (size_t i = 0; list && i < count; i++) {
-        PyObject *item = PyFloat_FromDouble(values[i]);
-        if (!item || PyList_SetItem(list, (Py_ssize_t)i, item)) Py_CLEAR(list);
-    }
-    return list;
-}
-
 static void free_report(PyObject *capsule) { wilks_report_free(PyCapsule_GetPointer(capsule, REPORT)); }
 
 PyObject *wrap_report(wilks_report *report) {

@@ -10,13 +10,45 @@ static PyObject *outcome(PyObject *Py_UNUSED(module), PyObject *args) {
     return PyArg_ParseTuple(args, "O&", fit_from, &fit) ? PyLong_FromLong(wilks_fit_outcome(fit)) : NULL;
 }
 
-static PyObject *estimates(PyObject *Py_UNUSED(module), PyObject *args) {
+static PyObject *size(PyObject *Py_UNUSED(module), PyObject *args) {
+    const wilks_fit *fit;
+    return PyArg_ParseTuple(args, "O&", fit_from, &fit) ? PyLong_FromSize_t(wilks_fit_size(fit)) : NULL;
+}
+
+static PyObject *loglik(PyObject *Py_UNUSED(module), PyObject *args) {
+    const wilks_fit *fit;
+    return PyArg_ParseTuple(args, "O&", fit_from, &fit) ? PyFloat_FromDouble(wilks_fit_loglik(fit)) : NULL;
+}
+
+static PyObject *terms(PyObject *Py_UNUSED(module), PyObject *args) {
     const wilks_fit *fit;
     if (!PyArg_ParseTuple(args, "O&", fit_from, &fit)) return NULL;
-    const size_t size = wilks_fit_size(fit);
-    return Py_BuildValue("NNNd", texts_to_python((wilks_texts){wilks_fit_terms(fit), size}),
-                         doubles_to_python(wilks_fit_estimates(fit), size),
-                         doubles_to_python(wilks_fit_std_errors(fit), size), wilks_fit_loglik(fit));
+    return texts_to_python((wilks_texts){wilks_fit_terms(fit), wilks_fit_size(fit)});
+}
+
+/* The estimates or their errors, as the bytes of their doubles. */
+static PyObject *in_order(PyObject *Py_UNUSED(module), PyObject *args) {
+    const wilks_fit *fit;
+    int errors;
+    if (!PyArg_ParseTuple(args, "O&p", fit_from, &fit, &errors)) return NULL;
+    const double *values = errors ? wilks_fit_std_errors(fit) : wilks_fit_estimates(fit);
+    return PyByteArray_FromStringAndSize((const char *)values, (Py_ssize_t)(wilks_fit_size(fit) * sizeof *values));
+}
+
+/* The same as a dict. Filling a copy of `like`, which has the same keys, saves growing a new dict. */
+static PyObject *by_term(PyObject *Py_UNUSED(module), PyObject *args) {
+    const wilks_fit *fit;
+    PyObject *names, *like;
+    int errors;
+    if (!PyArg_ParseTuple(args, "O&O!pO", fit_from, &fit, &PyList_Type, &names, &errors, &like)) return NULL;
+    const double *values = errors ? wilks_fit_std_errors(fit) : wilks_fit_estimates(fit);
+    PyObject *dict = like == Py_None ? PyDict_New() : PyDict_Copy(like);
+    for (size_t j = 0; dict && j < wilks_fit_size(fit); j++) {
+        PyObject *name = PyList_GetItem(names, (Py_ssize_t)j), *value = name ? PyFloat_FromDouble(values[j]) : NULL;
+        if (!value || PyDict_SetItem(dict, name, value)) Py_CLEAR(dict);
+        Py_XDECREF(value);
+    }
+    return dict;
 }
 
 static PyObject *covariance(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -186,7 +218,11 @@ static PyObject *compare(PyObject *Py_UNUSED(module), PyObject *args) {
 
 PyMethodDef fit_functions[] = {
     FUNCTION(outcome),
-    FUNCTION(estimates),
+    FUNCTION(size),
+    FUNCTION(loglik),
+    FUNCTION(terms),
+    FUNCTION(in_order),
+    FUNCTION(by_term),
     FUNCTION(covariance),
     KEYWORD_FUNCTION(infer),
     FUNCTION(constrain),

@@ -106,3 +106,38 @@ wilks_status provide_table(void *user, wilks_texts wanted, wilks_table **out, wi
     *out = NULL;
     return WILKS_ERR_INTERRUPTED; /* the exception that is set says why */
 }
+
+/* Fletcher's two sums, which also see values change places. Folding a word's top into its bottom keeps flipped signs
+ * from cancelling. */
+typedef uint64_t words __attribute__((vector_size(16)));
+typedef struct fletcher {
+    words plain, running;
+} fletcher;
+
+static inline void add_words(fletcher *sums, const char *bytes, size_t size) {
+    words next = {0};
+    memcpy(&next, bytes, size);
+    sums->running += sums->plain += next ^ next >> 32;
+}
+
+/* Of a flat array of numbers, to tell whether it has been changed. */
+static PyObject *checksum(PyObject *Py_UNUSED(module), PyObject *array) {
+    Py_buffer view;
+    if (PyObject_GetBuffer(array, &view, PyBUF_STRIDES)) return NULL;
+    if (view.ndim != 1 || view.itemsize > 8) {
+        PyBuffer_Release(&view);
+        return PyErr_Format(PyExc_TypeError, "expected a flat array of numbers");
+    }
+    const char *bytes = view.buf;
+    const Py_ssize_t stride = view.strides[0], size = view.itemsize, together = (Py_ssize_t)sizeof(words) / size;
+    fletcher sums = {{0}, {0}};
+    Py_ssize_t i = 0;
+    for (; stride == size && i + together <= view.shape[0]; i += together)
+        add_words(&sums, bytes + i * size, sizeof(words));
+    for (; size == 8 && i < view.shape[0]; i++) add_words(&sums, bytes + i * stride, 8);
+    for (; i < view.shape[0]; i++) add_words(&sums, bytes + i * stride, (size_t)size);
+    PyBuffer_Release(&view);
+    return PyBytes_FromStringAndSize((const char *)(words[]){sums.plain, sums.running}, 2 * sizeof(words));
+}
+
+PyMethodDef table_functions[] = {{"checksum", checksum, METH_O, NULL}, {0}};

@@ -170,3 +170,35 @@ def test_bare_arrays_are_samples():
 def test_import_and_a_fit_of_a_file_load_no_other_library():
     script = f"import sys, wilks; print(wilks.lm('dist ~ speed', {str(CARS)!r})); assert 'numpy' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+def test_predictions_take_the_level_of_the_fit(cars):
+    fit, plain = wilks.lm("dist ~ speed", cars, level=0.8), wilks.lm("dist ~ speed", cars)
+    assert wilks.predict(fit, CARS).to_csv() == wilks.predict(plain, CARS, level=0.8).to_csv()
+    assert wilks.predict(fit, CARS, level=0.95).to_csv() == wilks.predict(plain, CARS).to_csv()
+    assert wilks.predict(fit, CARS).to_csv() != wilks.predict(plain, CARS).to_csv()
+
+
+def test_an_everyday_design_needs_no_hypotheses():
+    assert wilks.power("two-sample-t", delta=0.5, power=0.8).n == 64  # R's power.t.test gives 63.8
+
+
+def test_a_number_read_alone_is_that_of_the_json():
+    def run():
+        return wilks.test("binomial", successes=7, trials=20)
+
+    for key, value in run().to_dict().items():
+        assert (run()[key], type(getattr(run(), key))) == (value, type(value))
+
+
+def test_changing_the_dict_of_estimates_leaves_the_fit_alone(cars):
+    fit = wilks.lm("dist ~ speed", cars)
+    fit.coef.clear()
+    assert list(fit.coef) == list(fit.se) == fit.terms == ["(Intercept)", "speed"]
+
+
+@pytest.mark.parametrize("vcov", [None, "hc3"])
+def test_the_arrays_hold_the_values_of_the_dicts(cars, vcov):
+    fit = wilks.lm("dist ~ speed", cars, vcov=vcov)
+    assert fit.se_array == pytest.approx(np.sqrt(np.diag(fit.vcov)), rel=1e-14)
+    assert (fit.coef_array.tolist(), fit.se_array.tolist()) == ([*fit.coef.values()], [*fit.se.values()])

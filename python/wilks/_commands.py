@@ -58,15 +58,19 @@ def load(path: Path) -> Fit:
 
 @documented
 def predict(saved: Fit | Path, data: Data, **options: Value) -> Result:
-    """The command's table of predictions from a fit or a stored one. Fit.predict() gives arrays, and is faster."""
+    """The command's table of predictions from a fit or a stored one. Fit.predict() gives arrays, and is faster.
+
+    The `level` of a Fit is the default for the intervals.
+    """
     if not isinstance(saved, Fit):
         return run("predict", data, positional("predict", saved) | options)
     import tempfile
 
+    level = saved._asked.get("level") if options.get("level") is None else options["level"]
     with tempfile.TemporaryDirectory() as folder:
         path = os.path.join(folder, "fit.json")
         saved.save(path)
-        return predict(path, data, **options)
+        return predict(path, data, **options | {"level": level})
 
 
 @documented

@@ -42,7 +42,7 @@ class Distribution:
         """Any pointwise function of dist() by name, such as "hazard", "logmgf" or "moment"."""
         np = self._numpy
         if isinstance(x, _SCALARS) and self.dimension == 1:
-            return np.float64(_core.dist_value(self._law, function, x))  # type: ignore[no-any-return]
+            return np.float64(_core.dist_value(self._law, function, x))
         points = np.asarray(x, np.float64, "C")
         shape = points.shape
         if self.dimension > 1:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _STATUSES = ("ok", "boundary", "no_mle", "not_converged")
 _PREDICTIONS = ("fit", "std_error", "conf_low", "conf_high", "pred_low", "pred_high")
-_PICKLED_TERMS = 1000
+_PICKLED_TERMS = _COPIED_TERMS = 1000
 _INHERITED = ("level", "vcov", "seed", "replicates", "bootstrap", "interval")
 
 
@@ -48,6 +48,8 @@ class Fit(Result):
         self._how = how
         self._asked = asked or {}  # the inference options of the call
         self._source = source
+        self._terms: list[str] | None = None
+        self._dicts: dict[bool, dict[str, float]] = {}  # of the estimates, and of their errors
         self._plotted: _core.Report | None = None
         self._refit: Callable[[dict[str, Any]], Fit] | None = None  # of a fit whose rows are on a cluster
 
@@ -79,9 +81,30 @@ class Fit(Result):
             self._report = self._infer(self._asked, whole=True)
         return super()._current_report(plots)
 
-    @cached_property
-    def _estimates(self) -> tuple[list[str], list[float], list[float], float]:
-        return _core.estimates(self._model)
+    def _by_term(self, errors: bool) -> dict[str, float]:
+        """The caller gets a copy to do as it likes with, unless copying would make a loop over the terms quadratic."""
+        made = self._dicts.get(errors)
+        if made is None:
+            made = self._dicts[errors] = self._make_dict(errors)
+        return made.copy() if len(made) <= _COPIED_TERMS else made
+
+    def _make_dict(self, errors: bool) -> dict[str, float]:
+        if errors and self._errors_are_reported():
+            return {row["term"]: _number(row["std_error"]) for row in self["coefficients"]}
+        if self._terms is None:
+            self._terms = _core.terms(self._model)
+        return _core.by_term(self._model, self._terms, errors, self._dicts.get(not errors))
+
+    def _errors_are_reported(self) -> bool:
+        """Robust errors are only in the report, and a loaded fit keeps its own vcov."""
+        return "vcov" in self._asked or not _core.rows(self._model) or self._report is not None or bool(self._rendered)
+
+    def _in_order(self, errors: bool) -> Array:
+        import numpy as np
+
+        if errors and self._errors_are_reported():
+            return np.array([_number(row["std_error"]) for row in self["coefficients"]])
+        return np.frombuffer(_core.in_order(self._model, errors))
 
     @property
     def status(self) -> str:
@@ -91,25 +114,32 @@ class Fit(Result):
     @property
     def terms(self) -> list[str]:
         """The names of the coefficients, in order."""
-        return list(self._estimates[0])
+        return _core.terms(self._model)
 
     @property
     def coef(self) -> dict[str, float]:
         """The estimates by term. An aliased term's is NaN."""
-        return dict(zip(*self._estimates[:2], strict=True))
+        return self._by_term(errors=False)
 
     @property
     def se(self) -> dict[str, float]:
         """The standard errors by term, of the kind that the `vcov` option chose; NaN where there is none."""
-        may_be_robust = "vcov" in self._asked or not _core.rows(self._model)  # a loaded fit keeps its own vcov
-        if self._report is not None or self._rendered or may_be_robust:
-            return {row["term"]: _number(row["std_error"]) for row in self["coefficients"]}
-        return dict(zip(self._estimates[0], self._estimates[2], strict=True))
+        return self._by_term(errors=True)
+
+    @property
+    def coef_array(self) -> Array:
+        """The estimates in the order of `terms`. With very many terms it is much quicker than `coef`."""
+        return self._in_order(errors=False)
+
+    @property
+    def se_array(self) -> Array:
+        """The values of `se`, in the order of `terms`."""
+        return self._in_order(errors=True)
 
     @property
     def loglik(self) -> float:
         """The maximised log-likelihood; NaN for a quasi-likelihood."""
-        return self._estimates[3]
+        return _core.loglik(self._model)
 
     @cached_property
     def vcov(self) -> Array:
@@ -125,7 +155,7 @@ class Fit(Result):
             return np.array(self._refit({"vcov": kind, "covariance": True})["covariance"], dtype=np.float64)
         if kind == self._asked.get("vcov") and self._asked.get("covariance"):
             return np.array(self["covariance"], dtype=np.float64)
-        out = np.empty((len(self._estimates[0]),) * 2)
+        out = np.empty((_core.size(self._model),) * 2)
         _core.covariance(self._how, self._model_with_rows() if kind else self._model, kind, out)
         return out
 
@@ -243,7 +273,7 @@ class Fit(Result):
     def __getstate__(self) -> dict[str, Any]:
         saved = None if self._handle is None else _core.dump(self._how, self._model_with_rows())
         kept = super().__getstate__()
-        affordable = saved and _core.rows(self._model) and len(self._estimates[0]) <= _PICKLED_TERMS
+        affordable = saved and _core.rows(self._model) and _core.size(self._model) <= _PICKLED_TERMS
         if "vcov" in self._asked and ("vcov" in self.__dict__ or affordable):
             kept["vcov"] = self.vcov  # a sandwich cannot be made again without the rows
         return {"result": kept, "saved": saved, "asked": self._asked}

@@ -37,16 +37,22 @@ def text_of(value: Any) -> str:
     """Spells a value as on the command line: a dict as "a=1,b=2", a list as "1,2" and a matrix as "1,2;3,4"."""
     if isinstance(value, str):
         return value
+    if type(value) in (int, float):
+        return str(value)
+    if type(value) in (list, tuple):
+        return _joined(value)
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
     if isinstance(value, Mapping):
         return ",".join(f"{name}={text_of(item)}" for name, item in value.items())
     if hasattr(value, "tolist"):
         value = value.tolist()
-    if not isinstance(value, Iterable):
-        return str(value)
-    items = [text_of(item) for item in value]
-    return (";" if any("," in item for item in items) else ",").join(items)
+    return _joined(value) if isinstance(value, Iterable) else str(value)
+
+
+def _joined(values: Iterable[Any]) -> str:
+    items = list(map(text_of, values))
+    return (";" if "," in "".join(items) else ",").join(items)
 
 
 def texts_of(value: Any) -> list[str]:
@@ -68,6 +74,8 @@ def settings_of(command: str, keywords: Mapping[str, Any]) -> Settings:
         option = known.get(keyword)
         if option is None:
             settings.append((keyword, None))
+        elif type(value) is str and option.placeholder is not None:
+            settings.append((option.name, value))
         elif option.positional and not (option.repeats or isinstance(value, str | os.PathLike)):
             raise TypeError(f"the {keyword} must be text, not {type(value).__name__}; it comes before the data")
         elif option.placeholder is None:
@@ -87,8 +95,12 @@ def _repeated(keyword: str, value: Any) -> list[str]:
 
 def positional(command: str, *values: Any) -> dict[str, Any]:
     """Names the leading arguments. The last positional option may take several."""
-    names = [keyword for keyword, option in options_of(command).items() if option.positional and keyword != "file"]
-    return dict(zip(names, values, strict=False))
+    return dict(zip(_positional_names(command), values, strict=False))
+
+
+@cache
+def _positional_names(command: str) -> list[str]:
+    return [keyword for keyword, option in options_of(command).items() if option.positional and keyword != "file"]
 
 
 def take_how(keywords: dict[str, Any]) -> How:

@@ -16,7 +16,7 @@ def _source(command: str, data: Any, keywords: dict[str, Any]) -> Source | None:
     """Moves paths into the keywords. Weights given as an array become a column."""
     extra = {}
     for keyword in ("weights", "freq"):
-        if keyword in keywords and not isinstance(keywords[keyword], str | None):
+        if keywords.get(keyword) is not None and not isinstance(keywords[keyword], str):
             extra[f"({keyword})"], keywords[keyword] = keywords[keyword], f"({keyword})"
     if data is None:
         return None
@@ -51,9 +51,10 @@ def run_fit(command: str, data: Any, keywords: dict[str, Any]) -> Fit:
         fit = fit_on_cluster(how, command, data, keywords)
     else:
         source = _source(command, data, keywords)
-        asked = {name: keywords[name] for name in inference_names().intersection(keywords) if keywords[name]}
+        named = inference_names().intersection(keywords)
+        asked = {name: keywords[name] for name in named if keywords[name]} if named else {}
         lazy = not (asked or keywords.get("by") or keywords.get("save"))
-        plots = page is not None or bool(in_notebook() and keywords.get("by") if plots is None else plots)
+        plots = page is not None or bool(keywords.get("by") and in_notebook() if plots is None else plots)
         report, model = _core.run(how, command, settings_of(command, keywords), source, plots, lazy and not plots)
         fit = Fit(report, model, how, asked, source)
         if plots:
