@@ -108,8 +108,9 @@ static wk_span sign_of_totals(const wk_reader *reader, const wk_layout *layout, 
         has_blank |= !cell.length;
         if (starts_like_summary(cell) && !occurs_in(cells, column, 0, row)) return cell;
     }
+    const size_t enough = 2 + reader->count / 100; /* among very many columns, a few add up by chance */
     for (size_t i = 0, evidence = has_blank; i < reader->count; i++)
-        if ((evidence += sum_evidence(reader, batch, row, i)) >= 2) return cell_in(cells, row, layout->sources[i]);
+        if ((evidence += sum_evidence(reader, batch, row, i)) >= enough) return cell_in(cells, row, layout->sources[i]);
     return (wk_span){0};
 }
 

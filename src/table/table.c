@@ -1,12 +1,11 @@
 #include "table/table.h"
 
 #include "base/text.h"
-#include "table/intern.h"
 #include "table/looks.h"
 
 #include <string.h>
 
-enum { NAMES_LISTED = 12 };
+enum { NAMES_LISTED = 12, MOST_NAMES_SCANNED = 64 };
 
 wilks_status wilks_table_new(size_t rows, wilks_table **out, wilks_error *error) {
     wk_arena arena = {0};
@@ -27,6 +26,7 @@ void wilks_table_free(wilks_table *table) {
     while (table && --table->references == 0) {
         wilks_table *source = table->source;
         if (table->release) table->release(table->held);
+        wk_intern_free(&table->names);
         wk_arena_free(&table->arena);
         table = source;
     }
@@ -140,9 +140,14 @@ size_t wk_table_row_number(const wilks_table *table, size_t row) {
     return row + 1;
 }
 
-wilks_status wk_table_check_new(const wilks_table *table, const char *name, const void *values, wilks_error *error) {
+wilks_status wk_table_check_new(wilks_table *table, const char *name, const void *values, wilks_error *error) {
     if (!name) return wk_fail(error, WILKS_ERR_ARGUMENT, "a column needs a name");
-    if (exact_match(table, name))
+    const bool is_wide = table->count > MOST_NAMES_SCANNED;
+    for (; is_wide && table->named < table->count; table->named++) {
+        const char *known = table->columns[table->named].name;
+        if (wk_intern_add(&table->names, known, strlen(known)) < 0) return wk_out_of_memory(error);
+    }
+    if (is_wide ? wk_intern_find(&table->names, name, strlen(name)) >= 0 : exact_match(table, name) != NULL)
         return wk_fail(error, WILKS_ERR_DATA, "two columns are named \"%s\"; rename one", name);
     if (values || !table->rows) return WILKS_OK;
     return wk_fail(error, WILKS_ERR_ARGUMENT, "the values of column \"%s\" are NULL", name);

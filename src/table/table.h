@@ -2,7 +2,7 @@
 #ifndef WK_TABLE_TABLE_H
 #define WK_TABLE_TABLE_H
 
-#include "base/arena.h"
+#include "table/intern.h"
 
 #include <stdatomic.h>
 #include <wilks/table.h>
@@ -36,6 +36,8 @@ struct wilks_table {
     wk_arena arena;
     size_t rows, count;
     wk_column *columns;
+    wk_intern names; /* of the first `named` columns of a wide table, to check new ones against */
+    size_t named;
     wilks_texts notes;           /* what the reader did that the user should know; sentences for the report */
     const size_t *source_rows;   /* in a selection, where each row came from */
     wilks_table *source;         /* of a selection, or another table that some columns belong to */
@@ -60,7 +62,7 @@ wk_column wk_column_refused(const char *name, const char *doubt);
 bool wk_column_has_values(const wk_column *column); /* false for that, and for an unread column */
 
 /* Fails unless a new column may take this name, and has values. */
-wilks_status wk_table_check_new(const wilks_table *table, const char *name, const void *values, wilks_error *error);
+wilks_status wk_table_check_new(wilks_table *table, const char *name, const void *values, wilks_error *error);
 
 /* The column with exactly this name, or else the only one that differs just in letter case; NULL if there is none. */
 const wk_column *wk_table_match(const wilks_table *table, const char *name);

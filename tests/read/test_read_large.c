@@ -170,6 +170,26 @@ static void a_late_word_still_makes_a_factor_when_asked(void **state) {
     wilks_report_free(report);
 }
 
+static void a_few_sums_among_many_columns_are_chance(void **state) {
+    (void)state;
+    wk_buffer text = {0};
+    for (int row = 0; row < 5; row++)
+        for (int column = 0; column < 1000; column++)
+            wk_buffer_format(&text, "%s%d%c", row ? "" : "c",
+                             !row                     ? column
+                             : row == 4 && column < 3 ? 6
+                                                      : row,
+                             column < 999 ? ',' : '\n');
+    wilks_table *table;
+    must(wilks_table_read(NULL, save(&text), NULL, &table, &error));
+    assert_int_equal(table->rows, 4);
+    const double values[4] = {0};
+    wilks_error failure;
+    must(wilks_table_add_numbers(table, "more", values, &error));
+    assert_int_equal(wilks_table_add_numbers(table, "more", values, &failure), WILKS_ERR_DATA);
+    wilks_table_free(table);
+}
+
 static void totals_may_come_first(void **state) {
     (void)state;
     wk_buffer text = {0};
@@ -244,6 +264,7 @@ int main(void) {
         cmocka_unit_test(a_pipe_is_read_like_a_file),
         cmocka_unit_test(an_odd_cell_a_million_rows_in_is_named),
         cmocka_unit_test(a_late_word_still_makes_a_factor_when_asked),
+        cmocka_unit_test(a_few_sums_among_many_columns_are_chance),
         cmocka_unit_test(totals_may_come_first),
         cmocka_unit_test(input_past_a_limit_is_refused),
         cmocka_unit_test(a_full_disk_is_a_clean_error),
