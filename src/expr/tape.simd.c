@@ -32,6 +32,12 @@ WK_INLINE vec truth(vmask holds, vec a, vec b) {
 }
 WK_INLINE vec chain(vec a, vec b) { return (vec)((a != 0) & (b != 0) & (vmask)(a * b)); }
 
+/* The far tails of a peak are common, and would otherwise all take the slow road to 0. */
+WK_INLINE vec exponential(vec a) {
+    const vmask kept = ~(a < -746);
+    return (vec)(kept & (vmask)quick_exp((vec)(kept & (vmask)a)));
+}
+
 WK_INLINE vec plogis(vec a) {
     const vec small = quick_exp(-vec_abs(a));
     return vec_select(a < 0, small, vec_of(1)) / (1 + small);
@@ -128,7 +134,7 @@ static __attribute__((noinline)) bool compute_function(const wk_step *step, cons
     case WK_OP_ABS: EACH(vec_abs(a));
     case WK_OP_SIGN: EACH(vec_select(a > 0, vec_of(1), vec_select(a < 0, vec_of(-1), a)));
     case WK_OP_SQRT: EACH(vec_sqrt(a));
-    case WK_OP_EXP: EACH(quick_exp(a));
+    case WK_OP_EXP: EACH(exponential(a));
     case WK_OP_EXPM1: EACH(quick_expm1(a));
     case WK_OP_LOG: EACH(quick_log(a));
     case WK_OP_LOG1P: EACH(quick_log1p(a));

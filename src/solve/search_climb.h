@@ -66,7 +66,8 @@ wilks_status wk_climb(wk_climber *self, wk_summit *summit, wilks_error *error);
 wilks_status wk_climb_fully(wk_climber *self, const wk_search *search, wk_summit *summit, wilks_error *error);
 
 /* Moves each kinked parameter that is not held to the observation at which the likelihood is highest. */
-wilks_status wk_try_corners(wk_climber *self, const wk_search *search, wk_summit *summit, bool *moved, wilks_error *error);
+wilks_status wk_try_corners(wk_climber *self, const wk_search *search, wk_summit *summit, bool *moved,
+                            wilks_error *error);
 
 /* The last touches to the best summit: whole numbers, ties and level stretches. */
 wilks_status wk_search_finish(wk_climber *self, const wk_search *search, wk_arena *arena, wk_found *found,

@@ -71,10 +71,12 @@ static wilks_status is_rough(scan *self, double nudge, bool *out, wilks_error *e
     double *theta = self->summit->theta;
     const double kept = theta[self->j];
     theta[self->j] += nudge;
-    const wilks_status status = wk_climber_evaluate(climber, theta, WK_WANT_SCORE | WK_WANT_OBSERVED, &climber->trial, error);
+    const wilks_status status =
+        wk_climber_evaluate(climber, theta, WK_WANT_SCORE | WK_WANT_OBSERVED, &climber->trial, error);
     theta[self->j] = kept;
     const double information = climber->trial.information.rect[self->j * (climber->size + 1)];
-    *out = !isfinite(climber->trial.value) || information < 0 || (information == 0 && climber->trial.score[self->j] == 0);
+    *out =
+        !isfinite(climber->trial.value) || information < 0 || (information == 0 && climber->trial.score[self->j] == 0);
     return status;
 }
 
@@ -96,9 +98,11 @@ static wilks_status look_closer(scan *self, const wk_search *search, wilks_error
     return status;
 }
 
-wilks_status wk_try_corners(wk_climber *self, const wk_search *search, wk_summit *summit, bool *moved, wilks_error *error) {
+wilks_status wk_try_corners(wk_climber *self, const wk_search *search, wk_summit *summit, bool *moved,
+                            wilks_error *error) {
     scan along = {self, summit, 0, false};
-    const bool closer = search->corners_within && self->level.likelihood == search->levels[search->level_count - 1].likelihood;
+    const bool closer =
+        search->corners_within && self->level.likelihood == search->levels[search->level_count - 1].likelihood;
     for (; along.j < self->size && search->corner_count; along.j++) {
         if (!search->kinked[along.j] || self->held[along.j]) continue;
         for (size_t i = 0; self->level.likelihood->observations <= 1e4 && i < search->corner_count; i++)

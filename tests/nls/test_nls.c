@@ -106,6 +106,36 @@ static double peak(double x) { return 1 + 3 * exp(-pow((x - 13) / 0.8, 2)); }
 static double elbow(double x) { return 1 + x - 2 * fmax(x - 12.2, 0); }
 static double decays(double x) { return 2 * exp(-0.1 * x) + 5 * exp(-1.5 * x); }
 
+static double quick_wave(double x) { return 0.5 + 2 * sin(4.4 * x) - cos(4.4 * x); }
+static double edge_peak(double x) { return 0.2 + 2 * exp(-pow((x - 3.1) / 1.1, 2)); }
+static double four_peaks(double x) {
+    return exp(-pow((x - 2.2) / 0.5, 2)) + 3 * exp(-pow((x - 5.8) / 0.4, 2)) + 2 * exp(-pow((x - 17.8) / 0.6, 2)) +
+           3 * exp(-pow((x - 19) / 0.5, 2));
+}
+
+/* The curves have no noise, so only the lowest minimum leaves no residuals. */
+static void narrow_basins_are_found_without_starts(void **state) {
+    (void)state;
+    static const struct {
+        const char *formula;
+        double (*mean)(double);
+    } cases[] = {
+        {"y ~ c + a*sin(w*x + p)", quick_wave},
+        {"y ~ c + a*sin(2*pi*(x + 2000)/T) + b*cos(2*pi*(x + 2000)/T)", quick_wave},
+        {"y ~ c + a*exp(-((x - m)/s)^2)", edge_peak},
+        {"y ~ a*exp(-((x - k)/s)^2) + b*exp(-((x - l)/t)^2) + c*exp(-((x - m)/u)^2) + d*exp(-((x - n)/v)^2)",
+         four_peaks},
+    };
+    enum { ROWS = 120 };
+    double room[2 * ROWS];
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        wilks_fit *fit = fit_generated(NULL, cases[i].formula, cases[i].mean, 0, ROWS, room);
+        assert_int_equal(wilks_fit_outcome(fit), WILKS_OUTCOME_OK);
+        if (!(wilks_fit_loglik(fit) > 15 * ROWS)) stop_test("%s ends at a local minimum", cases[i].formula);
+        wilks_fit_free(fit);
+    }
+}
+
 static void curves_are_recovered_without_starts(void **state) {
     (void)state;
     static const struct {
@@ -185,6 +215,7 @@ int main(void) {
         cmocka_unit_test(nist_sets_are_solved_from_both_starts),
         cmocka_unit_test(case_c55_needs_no_start_in_any_units),
         cmocka_unit_test(weights_and_frequencies_act_as_in_lm),
+        cmocka_unit_test(narrow_basins_are_found_without_starts),
         cmocka_unit_test(curves_are_recovered_without_starts),
         cmocka_unit_test(verdicts_say_when_there_is_no_plain_minimum),
         cmocka_unit_test(many_rows_give_one_answer_on_any_threads),

@@ -124,26 +124,37 @@ static void find_linear(size_t size, const wk_node *hessian, bool *linear) {
     }
 }
 
-static wilks_status make_sums(const wilks_context *ctx, wk_arena *arena, wk_curve *curve, const wk_node *inputs,
-                              const wk_node *gradient, wilks_error *error) {
+/* The squared residual, the score and Gauss-Newton's information, in the parameters `kept`; NULL keeps all. */
+static wk_node *gauss_newton(wk_arena *arena, wk_curve *curve, const bool *kept) {
     wk_graph *g = &curve->graph;
-    const size_t p = curve->likelihood.size, entries = entry(p, 0);
-    wk_node *hessian = wk_new(arena, wk_node, entries), *sums = wk_new(arena, wk_node, 1 + p + entries);
-    bool *linear = wk_new(arena, bool, p);
-    if (arena->failed) return wk_out_of_memory(error);
-    wk_graph_hessian(g, gradient, inputs, p, hessian);
-    find_linear(p, hessian, linear);
-    curve->linear = linear;
-
-    const wk_tape_outputs outputs = {.summed = sums, .summed_count = 1 + p + entries};
+    const size_t p = curve->likelihood.size;
+    wk_node *sums = wk_new(arena, wk_node, 1 + p + entry(p, 0)), *slopes = wk_new(arena, wk_node, p);
+    if (arena->failed) return NULL;
     const wk_node residual = wk_sub(g, curve->response, curve->mean);
-    wk_node *score = sums + 1, *information = score + p;
     sums[0] = wk_mul(g, residual, residual);
     for (size_t i = 0; i < p; i++) {
-        score[i] = wk_graph_chain(g, residual, gradient[i]);
-        for (size_t j = 0; j <= i; j++) information[entry(i, j)] = wk_graph_chain(g, gradient[i], gradient[j]);
+        slopes[i] = !kept || kept[i] ? curve->gradient[i] : WK_ZERO;
+        sums[1 + i] = wk_graph_chain(g, residual, slopes[i]);
+        for (size_t j = 0; j <= i; j++) sums[1 + p + entry(i, j)] = wk_graph_chain(g, slopes[i], slopes[j]);
     }
+    return sums;
+}
+
+static wilks_status make_sums(const wilks_context *ctx, wk_arena *arena, wk_curve *curve, const wk_node *inputs,
+                              wilks_error *error) {
+    wk_graph *g = &curve->graph;
+    const size_t p = curve->likelihood.size, entries = entry(p, 0);
+    wk_node *hessian = wk_new(arena, wk_node, entries), *sums = gauss_newton(arena, curve, NULL);
+    bool *linear = wk_new(arena, bool, p);
+    if (arena->failed) return wk_out_of_memory(error);
+    const wk_tape_outputs outputs = {.summed = sums, .summed_count = 1 + p + entries};
     WK_TRY(wk_tape_new(ctx, arena, g, &outputs, &curve->expected, error));
+
+    wk_graph_hessian(g, curve->gradient, inputs, p, hessian);
+    find_linear(p, hessian, linear);
+    curve->linear = linear;
+    const wk_node residual = wk_sub(g, curve->response, curve->mean);
+    wk_node *score = sums + 1, *information = score + p;
     for (size_t k = 0; k < entries; k++)
         information[k] = wk_sub(g, information[k], wk_graph_chain(g, residual, hessian[k]));
     WK_TRY(wk_tape_new(ctx, arena, g, &outputs, &curve->observed, error));
@@ -155,13 +166,25 @@ static wilks_status make_sums(const wilks_context *ctx, wk_arena *arena, wk_curv
     return wk_tape_new(ctx, arena, g, &outputs, &curve->products, error);
 }
 
+wilks_status wk_curve_sample_linear(const wilks_context *ctx, wk_arena *arena, wk_curve *curve,
+                                    const wk_curve_sample *sample, wk_curve_sample *out, wilks_error *error) {
+    const size_t p = curve->likelihood.size;
+    const wk_tape_outputs outputs = {.summed = gauss_newton(arena, curve, curve->linear),
+                                     .summed_count = 1 + p + entry(p, 0)};
+    if (!outputs.summed) return wk_out_of_memory(error);
+    *out = *sample;
+    WK_TRY(wk_tape_new(ctx, arena, &curve->graph, &outputs, &out->tape, error));
+    out->scratch = wk_arena_alloc(arena, wk_tape_scratch_size(out->tape), 1);
+    return out->scratch ? WILKS_OK : wk_out_of_memory(error);
+}
+
 static wilks_status make_tapes(const wilks_context *ctx, wk_arena *arena, wk_curve *curve, bool predicting,
                                wilks_error *error) {
     const size_t p = curve->likelihood.size;
     wk_node *inputs = wk_new(arena, wk_node, p), *stored = wk_new(arena, wk_node, 1 + p);
     if (arena->failed) return wk_out_of_memory(error);
     for (size_t j = 0; j < p; j++) inputs[j] = wk_graph_parameter(&curve->graph, j);
-    stored[0] = curve->mean;
+    stored[0] = curve->mean, curve->gradient = stored + 1;
     wk_graph_gradient(&curve->graph, curve->mean, inputs, p, stored + 1);
     for (size_t j = 0; j < p; j++)
         if (stored[1 + j] == WK_ZERO)
@@ -171,7 +194,7 @@ static wilks_status make_tapes(const wilks_context *ctx, wk_arena *arena, wk_cur
                            curve->names[j]);
     WK_TRY(wk_tape_new(ctx, arena, &curve->graph, &(wk_tape_outputs){.stored = stored, .stored_count = 1 + p},
                        &curve->view, error));
-    return predicting ? WILKS_OK : make_sums(ctx, arena, curve, inputs, stored + 1, error);
+    return predicting ? WILKS_OK : make_sums(ctx, arena, curve, inputs, error);
 }
 
 static bool has_kinks(const wk_curve *curve) {

@@ -23,6 +23,7 @@ typedef struct wk_curve {
     const char *const *names;
     const double *given; /* starting values; NaN where there is none */
     wk_node mean, response;
+    const wk_node *gradient;
     const bool *linear; /* a set of parameters in which the mean is jointly linear */
 
     /* Each sums the squared residuals, the score, and the lower triangle of one kind of information. */
@@ -48,6 +49,7 @@ wilks_status wk_curve_ready(const wilks_context *ctx, wk_curve *curve, wilks_err
 typedef struct wk_curve_sample {
     wk_likelihood likelihood;
     const wk_curve *curve;
+    const wk_tape *tape;
     size_t count;
     const double **columns, *weight;
     double magnitude;
@@ -58,6 +60,10 @@ typedef struct wk_curve_sample {
 /* About `wanted` rows spread over the table, or all if there are no more. */
 wilks_status wk_curve_sample_new(const wilks_context *ctx, wk_arena *arena, const wk_curve *curve, size_t wanted,
                                  wk_curve_sample *out, wilks_error *error);
+
+/* The same rows with slopes in only the linear parameters, which is all that ranking a start needs. */
+wilks_status wk_curve_sample_linear(const wilks_context *ctx, wk_arena *arena, wk_curve *curve,
+                                    const wk_curve_sample *sample, wk_curve_sample *out, wilks_error *error);
 
 /* The mean, and then its derivative in each parameter, at each row. NULL when out of memory. */
 double *const *wk_curve_gradients(const wk_curve *curve, const double *theta, const wk_rows *rows, wk_arena *arena);

@@ -31,6 +31,7 @@ wk_descent wk_descent_new(const wilks_context *ctx, wk_arena *arena, const wk_li
                         .linear = linear,
                         .held = SIZE_MAX,
                         .max_iterations = 500,
+                        .to_beat = -INFINITY,
                         .tolerance = 1e-14,
                         .trial = wk_curve_point_new(arena, lik),
                         .system = wk_matrix_new(arena, p, 0),
@@ -41,14 +42,18 @@ wk_descent wk_descent_new(const wilks_context *ctx, wk_arena *arena, const wk_li
 
 static bool is_linear(const wk_descent *self, size_t j) { return self->linear && self->linear[j] && j != self->held; }
 
-static wilks_status evaluate(wk_descent *self, wk_curve_point *point, wilks_error *error) {
-    self->spent += self->cost;
-    const size_t p = self->lik->size;
-    WK_TRY(wk_evaluate(self->ctx, self->lik, point->theta, WK_WANT_SCORE | WK_WANT_EXPECTED, &point->at, error));
+static wilks_status evaluate_on(wk_descent *self, const wk_likelihood *lik, wk_curve_point *point, wilks_error *error) {
+    self->spent += self->cost * (lik == self->lik ? 1 : 0.5);
+    const size_t p = lik->size;
+    WK_TRY(wk_evaluate(self->ctx, lik, point->theta, WK_WANT_SCORE | WK_WANT_EXPECTED, &point->at, error));
     for (size_t j = 0; j < p && isfinite(point->at.value); j++)
         if (!isfinite(point->theta[j] + point->at.score[j] + point->at.information.rect[j * p + j]))
             point->at.value = -INFINITY;
     return WILKS_OK;
+}
+
+static wilks_status evaluate(wk_descent *self, wk_curve_point *point, wilks_error *error) {
+    return evaluate_on(self, self->lik, point, error);
 }
 
 /* Sets the step, and the gain in value that it promises. An infinite `ridge` moves only the linear parameters. */
@@ -89,7 +94,7 @@ static bool clear_linear(const wk_descent *self, double *theta) {
 wilks_status wk_descent_glimpse(wk_descent *self, wk_curve_point *point, wilks_error *error) {
     double gain;
     clear_linear(self, point->theta);
-    WK_TRY(evaluate(self, point, error));
+    WK_TRY(evaluate_on(self, self->linear_lik ? self->linear_lik : self->lik, point, error));
     if (!isfinite(point->at.value)) return WILKS_OK;
     WK_TRY(solve(self, &point->at, INFINITY, &gain, error));
     advance(self, point->theta, point->theta);
@@ -198,7 +203,10 @@ wilks_status wk_descent_run(wk_descent *self, wk_curve_point *point, wilks_error
         WK_TRY(take_step(self, point, &ridge, &gained, error));
         WK_TRY(judge(self, point, error));
         if (gained == 0) break;
-        crawls = gained < self->tolerance * fabs(point->at.value) ? crawls + 1 : 0;
+        const double left = (double)(self->max_iterations - point->iterations);
+        const bool slow =
+            gained < self->tolerance * fabs(point->at.value) || point->at.value + left * gained < self->to_beat;
+        crawls = slow ? crawls + 1 : 0;
     }
     return WILKS_OK;
 }

@@ -31,10 +31,12 @@ static inline double wk_curve_tie(const wk_curve_point *point) {
 
 typedef struct wk_descent {
     const wilks_context *ctx;
-    const wk_likelihood *lik; /* may be swapped for another of the same size */
-    const bool *linear;       /* solved exactly at each value of the others; may be NULL */
-    size_t held;              /* a parameter that stays as it is; SIZE_MAX: none */
+    const wk_likelihood *lik;        /* may be swapped for another of the same size */
+    const wk_likelihood *linear_lik; /* NULL, or the same with slopes in only the linear parameters */
+    const bool *linear;              /* solved exactly at each value of the others; may be NULL */
+    size_t held;                     /* a parameter that stays as it is; SIZE_MAX: none */
     size_t max_iterations;
+    double to_beat;   /* a descent ends when it gains too slowly to reach this value */
     double tolerance; /* of the gain still expected, as a share of the sum of squares */
 
     /* Rough nanoseconds, of one evaluation and of all so far. They are counted, not timed, so results repeat. */

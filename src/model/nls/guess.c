@@ -5,7 +5,6 @@
 #include "model/nls/starts.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct extent {
     double least, greatest, size;
@@ -14,6 +13,7 @@ typedef struct extent {
 typedef struct analysis {
     const wk_graph *graph;
     size_t size;
+    double parts;  /* into which located parameters cut the range of the data */
     double *forms; /* per node: a multiplier for each parameter's log size, and a constant */
     extent *data;  /* of the nodes that use no parameter */
     wk_guess *guesses;
@@ -40,7 +40,8 @@ static void combine(const analysis *self, wk_node to, double x, wk_node a, doubl
     for (size_t k = 0; k <= self->size; k++) form(self, to)[k] = x * form(self, a)[k] + y * form(self, b)[k];
 }
 
-/* In x - m, the parameter is a place among the data, and the difference is of the size of their spread. */
+/* In x - m, the parameter is a place among the data, and the difference is of the size of their spread, or of its share
+ * of it among many places. */
 static bool locate(analysis *self, wk_node node, const wk_graph_node *at) {
     const bool data_first = is_data(self, at->args[0]);
     const wk_graph_node parameter = wk_graph_at(self->graph, at->args[data_first]);
@@ -49,7 +50,7 @@ static bool locate(analysis *self, wk_node node, const wk_graph_node *at) {
         !(data->greatest > data->least))
         return false;
     self->guesses[parameter.index] = (wk_guess){.located = true, .least = data->least, .greatest = data->greatest};
-    form(self, node)[self->size] = log((data->greatest - data->least) / 4);
+    form(self, node)[self->size] = log((data->greatest - data->least) / self->parts);
     return true;
 }
 
@@ -110,12 +111,30 @@ static void analyse(analysis *self, wk_node node) {
     }
 }
 
-/* Overwrites `marks`, which has an entry for each node. */
-static void mark_periodic(const analysis *self, bool *marks, wk_node mean) {
-    memset(marks, 0, (size_t)mean + 1);
+/* The parameters that scale the data in a product inside a wave. Their scales make that product about 1. */
+static void mark_frequencies(const analysis *self, wk_node product, size_t rows) {
+    const wk_graph_node at = wk_graph_at(self->graph, product);
+    double size_over_range = 1 / self->parts; /* as locate() has it */
+    for (size_t k = 0; k < 2; k++) {
+        const extent *data = &self->data[at.args[k]];
+        if (is_data(self, at.args[k]) && data->greatest > data->least)
+            size_over_range = data->size / (data->greatest - data->least);
+    }
+    for (size_t j = 0; j < self->size; j++) {
+        wk_guess *guess = &self->guesses[j];
+        if (fabs(form(self, product)[j]) != 1) continue;
+        guess->power = form(self, product)[j];
+        guess->radian = guess->scale * pow(size_over_range, guess->power), guess->most_radians = M_PI * (double)rows;
+    }
+}
+
+/* `marks` has an entry for each node, all false. */
+static void mark_periodic(const analysis *self, bool *marks, wk_node mean, size_t rows) {
     for (wk_node n = mean; n > WK_ONE; n--) {
         const wk_graph_node at = wk_graph_at(self->graph, n);
         if (at.op == WK_OP_PARAMETER) self->guesses[at.index].periodic = marks[n];
+        if (marks[n] && (at.op == WK_OP_MUL || at.op == WK_OP_DIV) && at.uses == (WK_USES_COLUMNS | WK_USES_PARAMETERS))
+            mark_frequencies(self, n, rows);
         for (size_t k = 0; k < wk_op_arity(at.op); k++)
             marks[at.args[k]] |= marks[n] || at.op == WK_OP_SIN || at.op == WK_OP_COS;
     }
@@ -151,12 +170,14 @@ static wilks_status guess(const wilks_context *ctx, wk_arena *work, const wk_cur
     const size_t p = curve->likelihood.size, nodes = wk_max(curve->mean, curve->response) + 1;
     analysis self = {&curve->graph,
                      p,
+                     4,
                      wk_new(work, double, nodes *(p + 1)),
                      wk_new(work, extent, nodes),
                      guesses,
                      wk_matrix_new(work, p, 0),
                      wk_new(work, double, p)};
     wk_node *data = wk_new(work, wk_node, nodes);
+    bool *marks = wk_new(work, bool, nodes);
     wk_cholesky factor = wk_cholesky_new(work, p, 0);
     if (work->failed) return wk_out_of_memory(error);
     size_t count = 0;
@@ -166,15 +187,19 @@ static wilks_status guess(const wilks_context *ctx, wk_arena *work, const wk_cur
 
     bool *needed = wk_graph_needed(&curve->graph, &curve->mean, 1);
     if (!needed) return wk_out_of_memory(error);
+    for (wk_node n = WK_ZERO, places = 0; n <= curve->mean; n++) {
+        const wk_graph_node at = wk_graph_at(&curve->graph, n);
+        if (needed[n] && at.op == WK_OP_SUB && locate(&self, n, &at) && ++places > 1) self.parts += 2;
+    }
     for (wk_node n = WK_ZERO; n <= curve->mean; n++)
         if (needed[n] && !is_data(&self, n)) analyse(&self, n);
-    mark_periodic(&self, needed, curve->mean);
     free(needed);
     equate(&self, curve->mean, curve->response, 0.1);
     for (size_t j = 0; j < p; j++) self.normal.rect[j * p + j] += 1e-6; /* 1, where nothing else settles it */
     WK_TRY(wk_cholesky_factor(ctx, &self.normal, 0, 0, &factor, error));
     wk_cholesky_solve(&factor, self.right);
     for (size_t j = 0; j < p; j++) guesses[j].scale = fabs(self.right[j]) < 600 ? exp(self.right[j]) : 1;
+    mark_periodic(&self, marks, curve->mean, sample->count);
     return WILKS_OK;
 }
 

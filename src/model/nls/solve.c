@@ -86,13 +86,17 @@ static wilks_status descend(solver *self, wilks_error *error) {
 
 static wilks_status search(solver *self, const double *given, wilks_error *error) {
     WK_TRY(need_guesses(self, error));
+    wk_curve_sample linear;
+    WK_TRY(wk_curve_sample_linear(self->ctx, &self->arena, self->curve, &self->sample, &linear, error));
     const wk_descent settings = self->descent;
+    self->descent.linear_lik = &linear.likelihood;
     self->descent.max_iterations = wk_min(settings.max_iterations, 100);
     self->descent.tolerance = 1e-9;
     const wilks_status status =
         wk_curve_search(&self->descent, self->guesses, given, &self->best, &self->curve->rivals, error);
     self->descent.max_iterations = settings.max_iterations;
     self->descent.tolerance = settings.tolerance;
+    self->descent.linear_lik = NULL;
     return status || !isfinite(self->best.at.value) || self->fit->options.max_iterations ? status
                                                                                          : descend(self, error);
 }

@@ -98,9 +98,8 @@ static wilks_status evaluate_sample(const wilks_context *ctx, const wk_likelihoo
     (void)ctx, (void)error;
     const wk_curve_sample *sample = (const wk_curve_sample *)lik;
     memset(sample->sums, 0, sum_count(lik->size) * sizeof(double));
-    wk_tape_bind(sample->curve->expected, theta, sample->scratch);
-    wk_tape_run(sample->curve->expected, sample->scratch, sample->count, sample->columns, sample->weight, NULL,
-                sample->sums);
+    wk_tape_bind(sample->tape, theta, sample->scratch);
+    wk_tape_run(sample->tape, sample->scratch, sample->count, sample->columns, sample->weight, NULL, sample->sums);
     unpack(lik->size, theta, sample->sums, sample->magnitude, want, out);
     return WILKS_OK;
 }
@@ -145,7 +144,7 @@ static wilks_status arrange(wk_arena *arena, const wk_buffer *records, wk_curve_
 wilks_status wk_curve_sample_new(const wilks_context *ctx, wk_arena *arena, const wk_curve *curve, size_t wanted,
                                  wk_curve_sample *out, wilks_error *error) {
     static const wk_likelihood_methods methods = {.evaluate = evaluate_sample};
-    *out = (wk_curve_sample){.likelihood = curve->likelihood, .curve = curve};
+    *out = (wk_curve_sample){.likelihood = curve->likelihood, .curve = curve, .tape = curve->expected};
     out->likelihood.methods = &methods;
     sampling job = {(curve->frame->used + wanted - 1) / wanted, curve->frame->number_count};
     wk_buffer records = {0};

@@ -227,7 +227,8 @@ static wilks_status collapses(void *user, const double *theta, bool *out, wilks_
 static wilks_status corners_within(void *user, double low, double high, wk_buffer *out, wilks_error *error) {
     const inspector *self = user;
     const wk_written_likelihood *whole = &self->problem->whole;
-    return wk_source_values(self->ctx, &whole->source, whole->program->model->column_count, (wk_interval){low, high}, out, error);
+    return wk_source_values(self->ctx, &whole->source, whole->program->model->column_count, (wk_interval){low, high},
+                            out, error);
 }
 
 wilks_status wk_problem_solve(const wilks_context *ctx, wk_arena *arena, const wk_problem *problem, const double *start,

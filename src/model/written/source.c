@@ -22,7 +22,8 @@ wilks_status wk_source_fold(const wilks_context *ctx, const wk_source *source, c
     return status;
 }
 
-wilks_status wk_source_collect(const wilks_context *ctx, const wk_source *source, size_t thinning, wk_rows_collector *collect, const void *job, wk_buffer *out, wilks_error *error) {
+wilks_status wk_source_collect(const wilks_context *ctx, const wk_source *source, size_t thinning,
+                               wk_rows_collector *collect, const void *job, wk_buffer *out, wilks_error *error) {
     if (source->frame) return wk_frame_collect(ctx, source->frame, thinning, collect, job, out, error);
     collect(job, &(wk_rows){.count = source->count, .numbers = source->columns, .weight = source->weight}, out);
     return out->failed ? wk_out_of_memory(error) : WILKS_OK;
@@ -40,7 +41,8 @@ static void collect_values(const void *job, const wk_rows *rows, wk_buffer *out)
             if (*x >= self->range.lower && *x <= self->range.upper) wk_buffer_add(out, x, sizeof *x);
 }
 
-wilks_status wk_source_values(const wilks_context *ctx, const wk_source *source, size_t column_count, wk_interval range, wk_buffer *out, wilks_error *error) {
+wilks_status wk_source_values(const wilks_context *ctx, const wk_source *source, size_t column_count, wk_interval range,
+                              wk_buffer *out, wilks_error *error) {
     return wk_source_collect(ctx, source, 1, collect_values, &(window){column_count, range}, out, error);
 }
 
