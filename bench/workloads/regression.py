@@ -1,19 +1,21 @@
 """lm and glm in memory, with standard errors.
 
 wilks starts from a formula and a pandas frame. Each peer gets its input ready made, outside the timing. scikit-learn
-gives no standard errors, so it is timed without them, and its tolerance is the loosest that agrees to 4 digits.
+gives no standard errors. Its Cholesky solvers are timed without them, since they have formed X'WX already; after L-BFGS,
+NumPy computes them. Each solver gets the loosest tolerance at which the slopes agree to 4 digits.
 """
 
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 from glum import GeneralizedLinearRegressor
-from harness import Bench, Contender, best_time
+from harness import Bench, Contender, best_time, difference
 from scipy import special, stats
 from sklearn import linear_model
 
@@ -133,9 +135,9 @@ def r_peers(bench: Bench, shape: Shape, frame: pd.DataFrame) -> dict[str, Conten
     if sum(shape.levels) > 100 or (shape.numbers > 100 and not bench.all_peers):
         return peers
     matrix = prepare + f"library(fastglm); d <- na.omit(d); X <- model.matrix({whole}, d); y <- d$y; w <- {weights}"
-    if shape.family != "negative_binomial":
-        fit = f"fastglmPure(X, y, {family}, method = 2{', weights = w' if 'w' in frame else ''})"
-        peers["fastglm"] = bench.r(columns, matrix, f"{fit}$coefficients[2]")
+    fit = f"fastglmPure(X, y, {family}, method = 2{', weights = w' if 'w' in frame else ''})"
+    fit = "fastglm_nb(X, y)" if shape.family == "negative_binomial" else fit
+    peers["fastglm"] = bench.r(columns, matrix, f"{fit}$coefficients[2]")
     if bench.all_peers:
         fit = f"glm({whole}, {family}, d, {weights})"
         fit = f"MASS::glm.nb({whole}, d)" if shape.family == "negative_binomial" else fit
@@ -143,14 +145,50 @@ def r_peers(bench: Bench, shape: Shape, frame: pd.DataFrame) -> dict[str, Conten
     return peers
 
 
-def python_peers(bench: Bench, shape: Shape, frame: pd.DataFrame) -> dict[str, Contender]:
-    if shape.link not in ("identity", "log", "logit") or shape.family == "negative_binomial":
-        return {}
-    if "interactions" in shape.twists or sum(shape.levels) > 1000:
+def sklearn_peers(shape: Shape, dense: np.ndarray, y: np.ndarray, w: np.ndarray | None, slopes: np.ndarray) -> dict:
+    if shape.family == "gaussian":
+        return {"scikit-learn": lambda: linear_model.Ridge(alpha=0, solver="cholesky").fit(dense, y, w).coef_[0]}
+    power = {"poisson": 1, "tweedie": 1.5, "gamma": 2}.get(shape.family)
+
+    def fit(solver: str, tolerance: float):
+        settings = {"solver": solver, "tol": tolerance, "max_iter": 200}
+        if power:
+            return linear_model.TweedieRegressor(power=power, link="log", alpha=0, **settings).fit(dense, y, w)
+        return linear_model.LogisticRegression(C=np.inf, **settings).fit(dense, y, w)
+
+    def loosest(solver: str) -> float:
+        fits = ((t, np.ravel(fit(solver, t).coef_)[: len(slopes)]) for t in (1e-4, 1e-5, 1e-6))
+        return next((t for t, theirs in fits if difference(slopes, theirs) <= 1e-4), 1e-7)
+
+    def lbfgs(tolerance: float) -> float:
+        model = fit("lbfgs", tolerance)
+        mean = MEANS[shape.link](dense @ np.ravel(model.coef_) + model.intercept_)
+        root = np.sqrt((mean ** (2 - power) if power else mean * (1 - mean)) * (1 if w is None else w))
+        scaled = dense * root[:, None]
+        edge = root @ scaled
+        np.linalg.inv(np.block([[root @ root, edge], [edge[:, None], scaled.T @ scaled]]))
+        return np.ravel(model.coef_)[0]
+
+    peers = {}
+    if shape.numbers < 500:
+        newton = loosest("newton-cholesky")
+        peers["scikit-learn"] = lambda: np.ravel(fit("newton-cholesky", newton).coef_)[0]
+    return peers | {"scikit-learn L-BFGS": partial(lbfgs, loosest("lbfgs"))}
+
+
+def python_peers(bench: Bench, shape: Shape, frame: pd.DataFrame, coefficients: dict) -> dict[str, Contender]:
+    if shape.link not in ("identity", "log", "logit") or sum(shape.levels) > 1000:
         return {}
     frame = frame.dropna()
     x, y = frame.drop(columns=["y", "w"], errors="ignore"), frame["y"].to_numpy()
     w = frame["w"].to_numpy() if "w" in frame else None
+    if shape.family == "negative_binomial":
+        counts = sm.NegativeBinomial(y, sm.add_constant(np.ascontiguousarray(x)))
+        return {"statsmodels": lambda: ((fit := counts.fit(method="newton", disp=0)).params, fit.bse)[0][1]}
+    if "interactions" in shape.twists:  # the same columns, with one factor for the cells of the two
+        first, second = x.pop("f0").cat.codes, x.pop("f1").cat.codes
+        x = x.assign(**{f"by{k}": x["x0"] * (first == k) for k in range(1, shape.levels[0])})
+        x["cell"] = pd.Categorical(first * shape.levels[1] + second)
     glum_x = x if shape.levels else np.asfortranarray(x)
 
     def glum() -> float:
@@ -159,21 +197,15 @@ def python_peers(bench: Bench, shape: Shape, frame: pd.DataFrame) -> dict[str, C
         model.fit(glum_x, y, w, store_covariance_matrix=True)
         return model.coef_[0]
 
-    peers = {"glum": glum}
+    peers = {"glum": glum} if shape.numbers < 500 or bench.all_peers else {}
     if sum(shape.levels) > 100:
         return peers
     dense = np.ascontiguousarray(pd.get_dummies(x, drop_first=True, dtype=float))
-    settings = {"solver": "newton-cholesky", "tol": 1e-6}
-    power = {"poisson": 1, "tweedie": 1.5, "gamma": 2}.get(shape.family)
-    if power:
-        model = linear_model.TweedieRegressor(power=power, link="log", alpha=0, **settings)
-    elif shape.family == "binomial":
-        model = linear_model.LogisticRegression(C=np.inf, **settings)
-    else:
-        model = linear_model.Ridge(alpha=0, solver="cholesky")
-    peers["scikit-learn"] = lambda: np.ravel(model.fit(dense, y, w).coef_)[0]
+    slopes = np.array([coefficients[f"x{j}"] for j in range(shape.numbers)])
+    peers |= sklearn_peers(shape, dense, y, w, slopes)
     if bench.all_peers:
         families = {"binomial": sm.families.Binomial(), "gaussian": sm.families.Gaussian()}
+        power = {"poisson": 1, "tweedie": 1.5, "gamma": 2}.get(shape.family)
         family = families.get(shape.family) or sm.families.Tweedie(var_power=power)
         design = sm.add_constant(dense)
 
@@ -212,7 +244,10 @@ def run(bench: Bench) -> None:
             fit = wilks.glm(formula, data, **options)
             return (fit.coef[slope], fit.se[slope])[0]
 
-        peers = {} if bench.no_peers else r_peers(bench, shape, frame) | python_peers(bench, shape, frame)
+        peers = {}
+        if not bench.no_peers:
+            coefficients = wilks.glm(formula, data, **options).coef
+            peers = r_peers(bench, shape, frame) | python_peers(bench, shape, frame, coefficients)
         time.sleep(0.3)  # a peer's idle threads spin for a while
         group = "large lm and glm" if large else "small lm and glm"
         bench.compare(shape.name, ours, peers, group=group, read_seconds=read_seconds(bench, frame) if large else None)

@@ -1,5 +1,7 @@
 #include "formula/block.h"
 
+#include "numeric/linear.h"
+
 #include <string.h>
 
 static void *take(char *base, size_t *used, size_t bytes) {
@@ -17,8 +19,8 @@ static size_t lay_out(const wk_basis *basis, bool precise, char *base, wk_block 
     block->values = take(base, &used, slots * sizeof(void *));
     block->upcoming = take(base, &used, basis->width * sizeof(void *));
     block->dense = take(base, &used, (basis->width + 1) * column);
-    block->work =
-        take(base, &used, (slots ? basis->sums.record_size : wk_min(WK_BAND, basis->sums.record_size)) * column);
+    const size_t packed = basis->width < WK_WIDE ? 0 : WK_PACKED * sizeof(double);
+    block->work = take(base, &used, wk_max(packed, (slots ? basis->sums.record_size : 4) * column));
     block->cell_space = take(base, &used, (slots + 1) * WK_BLOCK * sizeof(int32_t));
     block->value_space = take(base, &used, slots * column);
     if (precise || basis->replacement_count) {
@@ -40,6 +42,6 @@ wk_block *wk_block_prepare(const wk_basis *basis, bool precise, void *scratch) {
 
 double wk_block_cost(const wk_basis *basis, bool information) {
     const double dense = (double)basis->width, slots = (double)basis->design->slot_count;
-    const double sweep = 0.45 * dense + slots + (double)basis->replacement_count * (dense + 4 * slots);
+    const double sweep = 0.6 * dense + slots + (double)basis->replacement_count * (dense + 4 * slots);
     return information ? sweep + dense * dense / 40 + slots * (0.4 * slots + dense / 4) : sweep;
 }

@@ -6,7 +6,7 @@
 
 /* Columns are a little further apart than they are long, so that they fall in different cache sets. */
 enum { WK_BLOCK = 256, WK_BLOCK_STRIDE = WK_BLOCK + 8 };
-enum { WK_BAND = 48 }; /* the most columns that are weighted at a time */
+enum { WK_WIDE = 160 }; /* dense columns, from which their products are large ones */
 
 /* Arrays of doubles have room for WK_BLOCK rows, and kernels run over them in whole vectors. */
 typedef struct wk_block {

@@ -119,6 +119,12 @@ static size_t count_plain(const wk_design *design, size_t d) {
     return end - d;
 }
 
+/* Of a plain column. */
+WK_INLINE const double *upcoming_of(const wk_block *block, const wk_product *product, const wk_rows *rows,
+                                    size_t first) {
+    return block->count == WK_BLOCK ? rows->numbers[product->numbers[0]] + first + WK_BLOCK : NULL;
+}
+
 /* Loads plain columns of whole cache lines and predicts from them in one go, while the next ones are fetched. `columns`
  * is a constant where this is inlined. */
 WK_INLINE void load_plain(wk_block *block, const wk_rows *rows, size_t first, size_t d, const size_t columns,
@@ -131,7 +137,7 @@ WK_INLINE void load_plain(wk_block *block, const wk_rows *rows, size_t first, si
         const wk_product *product = &design->dense[d + k];
         from[k] = rows->numbers[product->numbers[0]] + first;
         next[k] = k < following ? rows->numbers[product[columns].numbers[0]] + first : from[k];
-        block->upcoming[d + k] = count == WK_BLOCK ? from[k] + WK_BLOCK : NULL;
+        block->upcoming[d + k] = upcoming_of(block, product, rows, first);
         scale[k] = vec_of(product->scale), shift[k] = vec_of(-product->shift), coefficient[k] = vec_of(flat[d + k]);
     }
     double *restrict to = block->dense + d * WK_BLOCK_STRIDE;
@@ -171,6 +177,7 @@ static void load_precisely(wk_block *block, const wk_rows *rows, size_t first) {
     const struct wk_precise_kernels *precise = &WK_KERNELS_HERE(wk_precise_kernels);
     for (size_t d = 0; d < design->dense_count; d++) {
         const size_t at = d * WK_BLOCK_STRIDE;
+        block->upcoming[d] = count_plain(design, d) ? upcoming_of(block, &design->dense[d], rows, first) : NULL;
         precise->multiply(&design->dense[d], rows, first, block->count, block->dense + at, block->dense_residues + at);
         if (design->dense[d].factor_count) apply_indicator(block, rows, first, d);
     }

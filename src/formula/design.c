@@ -50,6 +50,7 @@ static void set_scale(const builder *self, wk_product *product, bool centred) {
     centred &= self->design->intercept && !product->factor_count && product->number_count;
     for (size_t k = 0; k < product->number_count; k++) {
         const wk_summary *summary = &self->frame->summaries[product->numbers[k]];
+        centred &= !(summary->around_zero && product->number_count == 1); /* left as it is, it stays exact */
         const double from = centred && product->number_count == 1 ? summary->centre : 0;
         spread *= fmax(fabs(summary->greatest - from), fabs(summary->least - from));
         centre *= summary->centre;

@@ -49,7 +49,6 @@ static void multiply(const wk_product *product, const wk_rows *rows, size_t firs
         /* Scaling by a power of two is exact, and the sum of two doubles needs no normalising. */
         const double *x = rows->numbers[product->numbers[0]] + first, scale = product->scale;
         for (; i + WK_LANES <= count; i += WK_LANES) {
-            __builtin_prefetch(x + i + WK_BLOCK);
             const vdd sum = plus((vdd){.hi = vec_load(x + i) * scale}, shift);
             vec_store(hi + i, sum.hi), vec_store(lo + i, sum.lo);
         }
@@ -140,11 +139,13 @@ static void add_slot(const wk_block *block, size_t s, const double *w, wk_dd *su
     }
 }
 
-/* Adds the products of the weighted column in `work` with `columns` others, which is a constant where this is inlined.
+/* Adds the products of the weighted column in `work` with `columns` others; that and `exact` are constants.
  * Each sum starts from twice its Cauchy-Schwarz bound, so it is always the larger term, and what it takes from a
  * product is exactly the difference that it shows. */
-WK_INLINE void add_products(const wk_block *block, size_t d, size_t first, const size_t columns, wk_dd *row) {
+WK_INLINE void add_products(const wk_block *block, size_t d, size_t first, const size_t columns, const bool exact,
+                            wk_dd *row) {
     const double *hi = block->dense + first * WK_BLOCK_STRIDE, *lo = block->dense_residues + first * WK_BLOCK_STRIDE;
+    const double *upcoming = first ? NULL : block->upcoming[d];
     vec start[WAYS];
     vdd sums[WAYS];
     WK_UNROLLED for (size_t k = 0; k < columns; k++) {
@@ -152,39 +153,50 @@ WK_INLINE void add_products(const wk_block *block, size_t d, size_t first, const
         sums[k] = (vdd){.hi = start[k]};
     }
     for (size_t i = 0; i < block->count; i += WK_LANES) {
+        if (upcoming) __builtin_prefetch(upcoming + i, 0, 2);
         const vdd a = load(block->work, block->work + WK_BLOCK_STRIDE, i);
         WK_UNROLLED for (size_t k = 0; k < columns; k++) {
             const vdd b = load(hi, lo, k * WK_BLOCK_STRIDE + i);
             const vec sum = vec_fma(a.hi, b.hi, sums[k].hi);
-            sums[k] = (vdd){sum, sums[k].lo + excess(a, b, sum - sums[k].hi)};
+            const vec taken = sum - sums[k].hi;
+            sums[k] = (vdd){sum, sums[k].lo + (exact ? fused(a.hi, b.hi, -taken) : excess(a, b, taken))};
         }
     }
     WK_UNROLLED for (size_t k = 0; k < columns; k++) row[first + k] =
         dd_add(row[first + k], sum_lanes((vdd){sums[k].hi - start[k], sums[k].lo}));
 }
 
-/* Puts column d times the weights in `work`, and returns its weighted norm in each lane. */
-static vec weigh(const wk_block *block, size_t d, const double *w) {
+/* Puts column d times the weights in `work`, and its weighted norm in each lane in `norms`. Returns whether rounding
+ * took nothing from the column or from that product. */
+static bool weigh(const wk_block *block, size_t d, const double *w) {
     vec squares = {0};
+    vmask inexact = {0};
     for (size_t i = 0; i < block->count; i += WK_LANES) {
         const vdd x = load(block->dense, block->dense_residues, d * WK_BLOCK_STRIDE + i);
-        const vdd weighted = times(x, (vdd){.hi = vec_load(w + i)});
-        vec_store(block->work + i, weighted.hi), vec_store(block->work + WK_BLOCK_STRIDE + i, weighted.lo);
-        squares += weighted.hi * x.hi;
+        const vec weight = vec_load(w + i), hi = x.hi * weight, lo = vec_fma(x.lo, weight, fused(x.hi, weight, -hi));
+        vec_store(block->work + i, hi), vec_store(block->work + WK_BLOCK_STRIDE + i, lo);
+        squares += hi * x.hi;
+        inexact |= (vmask)lo | (vmask)x.lo;
     }
-    return vec_sqrt(squares);
+    vec_store(block->norms + d * WK_LANES, vec_sqrt(squares));
+    return !vec_any((inexact & INT64_MAX) != 0);
+}
+
+WK_INLINE void add_row(const wk_block *block, size_t d, const bool exact, wk_dd *row) {
+    size_t j = 0;
+    for (; j + WAYS <= d + 1; j += WAYS) add_products(block, d, j, WAYS, exact, row);
+    for (; j + 2 <= d + 1; j += 2) add_products(block, d, j, 2, exact, row);
+    if (j <= d) add_products(block, d, j, 1, exact, row);
 }
 
 static void accumulate(const wk_block *block, const double *w, wk_dd *sums) {
     const wk_basis *basis = block->basis;
-    for (size_t d = 0; d < basis->width; d++) {
-        vec_store(block->norms + d * WK_LANES, weigh(block, d, w));
-        wk_dd *row = sums + d * basis->width;
-        size_t j = 0;
-        for (; j + WAYS <= d + 1; j += WAYS) add_products(block, d, j, WAYS, row);
-        for (; j + 2 <= d + 1; j += 2) add_products(block, d, j, 2, row);
-        if (j <= d) add_products(block, d, j, 1, row);
-    }
+    bool exact = true; /* of the columns so far */
+    for (size_t d = 0; d < basis->width; d++)
+        if ((exact &= weigh(block, d, w)))
+            add_row(block, d, true, sums + d * basis->width);
+        else
+            add_row(block, d, false, sums + d * basis->width);
     for (size_t s = 0; s < basis->design->slot_count; s++) add_slot(block, s, w, sums);
 }
 

@@ -22,53 +22,45 @@ static void add_dense_scores(const wk_block *block, const double *u, double *sum
     }
 }
 
-/* Rows [first, end) of the weighted columns and then u, in `work` unless no weighting is needed. */
+/* Up to TILE_ROWS of the weighted columns and then u, in `work` unless no weighting is needed. */
 static const double *weigh(const wk_block *block, const double *w, size_t first, size_t end) {
     const size_t width = block->basis->width, length = vec_padded(block->count);
     const double *restrict x = block->dense + first * WK_BLOCK_STRIDE;
     if (!w) return x;
     double *restrict weighted = block->work;
     const size_t columns = wk_min(end, width) - first;
-    size_t k = 0;
-    for (; k + TILE_ROWS <= columns; k += TILE_ROWS)
-        for (size_t i = 0; i < length; i += WK_LANES) {
-            const vec weight = vec_load(w + i);
-            WK_UNROLLED for (size_t at = k * WK_BLOCK_STRIDE + i, l = 0; l < TILE_ROWS; l++, at += WK_BLOCK_STRIDE)
-                vec_store(weighted + at, vec_load(x + at) * weight);
-        }
-    for (size_t at = k * WK_BLOCK_STRIDE; at < columns * WK_BLOCK_STRIDE; at += WK_BLOCK_STRIDE)
-        WK_UNROLLED for (size_t i = 0; i < length; i += WK_LANES)
-            vec_store(weighted + at + i, vec_load(x + at + i) * vec_load(w + i));
+    for (size_t i = 0; i < length; i += WK_LANES) {
+        const vec weight = vec_load(w + i);
+        WK_UNROLLED for (size_t k = 0, at = i; k < TILE_ROWS; k++, at += WK_BLOCK_STRIDE) if (k < columns)
+            vec_store(weighted + at, vec_load(x + at) * weight);
+    }
     if (end > width) memcpy(weighted + columns * WK_BLOCK_STRIDE, x + columns * WK_BLOCK_STRIDE, length * sizeof *x);
     return weighted;
 }
 
-/* X'u rides along as a last row. The ragged tile comes first, where its row of the triangle is shortest. A wide design
- * goes by bands of rows and panels of columns, which share the second cache. */
+/* X'u rides along as a last row. The ragged tile comes first, where its row of the triangle is shortest. */
 static void add_gram(const wk_block *block, const double *u, const double *w, double *gram) {
-    enum { PANEL = 96 };
-    const size_t width = block->basis->width, length = vec_padded(block->count);
-    const size_t band = width > PANEL + WK_BAND ? WK_BAND : TILE_ROWS, tiles_per_fetch = width / 32 + 1;
+    const size_t width = block->basis->width, length = vec_padded(block->count), tiles_per_fetch = width / 32 + 1;
     memcpy(block->dense + width * WK_BLOCK_STRIDE, u, length * sizeof *u);
     size_t fetched = 0, wait = 0;
-    for (size_t first = 0, end = width % TILE_ROWS + 1; first <= width;
-         first = end, end = wk_min(end + band, width + 1)) {
-        const double *weighted = weigh(block, w, first, end);
-        for (size_t panel = 0; panel < wk_min(end, width); panel += PANEL)
-            for (size_t d = first; d < end; d += TILE_ROWS) {
-                const wk_vectors rows = {weighted + (d - first) * WK_BLOCK_STRIDE, wk_min(TILE_ROWS, end - d),
-                                         WK_BLOCK_STRIDE};
-                const size_t stop = wk_min(wk_min(width, d + rows.count), panel + PANEL);
-                for (size_t j = panel; j < stop; j += TILE_COLUMNS) {
-                    const double *upcoming = wait ? NULL : next_upcoming(block, &fetched);
-                    wait = (wait ? wait : tiles_per_fetch) - 1;
-                    tile_row(length, 1, rows,
-                             (wk_vectors){block->dense + j * WK_BLOCK_STRIDE, wk_min(TILE_COLUMNS, stop - j),
-                                          WK_BLOCK_STRIDE},
-                             upcoming, gram + d * width + j, width);
-                }
-            }
+    for (size_t first = 0, end = width % TILE_ROWS + 1; first <= width; first = end, end += TILE_ROWS) {
+        const wk_vectors rows = {weigh(block, w, first, end), end - first, WK_BLOCK_STRIDE};
+        for (size_t j = 0, stop = wk_min(width, end); j < stop; j += TILE_COLUMNS) {
+            const double *upcoming = wait ? NULL : next_upcoming(block, &fetched);
+            wait = (wait ? wait : tiles_per_fetch) - 1;
+            tile_row(length, 1, rows,
+                     (wk_vectors){block->dense + j * WK_BLOCK_STRIDE, wk_min(TILE_COLUMNS, stop - j), WK_BLOCK_STRIDE},
+                     upcoming, gram + first * width + j, width);
+        }
     }
+}
+
+static void add_wide_gram(const wk_block *block, const double *u, const double *w, double *gram) {
+    const struct wk_linear_kernels *kernels = &WK_KERNELS_HERE(wk_linear_kernels);
+    const size_t width = block->basis->width;
+    const wk_vectors columns = {block->dense, width, WK_BLOCK_STRIDE};
+    kernels->products(block->count, 1, columns, (wk_vectors){u, 1, 0}, false, gram + width * width, 1);
+    kernels->large_products(block->count, 1, w, columns, columns, true, block->work, gram, width);
 }
 
 WK_INLINE void scatter(size_t count, const int32_t *cells, const double *x, const double *y, double *sums) {
@@ -171,7 +163,7 @@ static void add_squares(const wk_block *block, const double *w, double *sums, do
 static void add_products(const wk_block *block, const double *u, const double *w, bool unweighted, double *sums) {
     const wk_design *design = block->basis->design;
     const wk_sums_layout *layout = &block->basis->sums;
-    add_gram(block, u, unweighted ? NULL : w, sums);
+    (block->basis->width < WK_WIDE ? add_gram : add_wide_gram)(block, u, unweighted ? NULL : w, sums);
     if (design->slot_count) transpose(block, u, w);
     for (size_t s = 0; s < design->slot_count; s++) {
         const size_t first_cell = design->slots[s].flat - design->dense_count;

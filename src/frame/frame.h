@@ -58,6 +58,7 @@ typedef struct wk_summary {
     double least, greatest;
     double centre; /* a typical value: the median of a sample of rows */
     bool integral;
+    bool around_zero; /* that sample shows 0 to be a typical value too */
 } wk_summary;
 
 typedef struct wk_frame {
@@ -82,6 +83,7 @@ typedef struct wk_rows {
     const double *prior, *freq; /* each NULL when not given */
     size_t first;
     const uint16_t *offsets; /* of each row from `first`; NULL when none was left out */
+
 } wk_rows;
 
 /* A row's index in the table. */

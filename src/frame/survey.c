@@ -202,6 +202,14 @@ static double median(const double *sample, const uint8_t *sampled) {
     return count ? best : 0;
 }
 
+static wk_summary summarize(const tally *range, const uint8_t *sampled) {
+    int below = 0, above = 0;
+    for (size_t k = 0; k < STRATA; k++)
+        if (!sampled || sampled[k]) below += range->sample[k]<0, above += range->sample[k]> 0;
+    return (wk_summary){range->least, range->greatest, median(range->sample, sampled), range->fractional == 0,
+                        below > 1 && above > 1};
+}
+
 /* Summarises a column in memory from slices of it. Returns false if they show a missing or infinite value. */
 static bool glance(const wk_plan *plan, const double *values, wk_summary *out) {
     enum { SLICE = 64 };
@@ -213,7 +221,7 @@ static bool glance(const wk_plan *plan, const double *values, wk_summary *out) {
         widen(&range, scan.least, scan.greatest, scan.integral);
         range.sample[k] = slice[k];
     }
-    *out = (wk_summary){range.least, range.greatest, median(range.sample, NULL), range.fractional == 0};
+    *out = summarize(&range, NULL);
     return true;
 }
 
@@ -330,8 +338,7 @@ wilks_status wk_plan_survey(const wilks_context *ctx, wk_plan *plan, wilks_error
         if (slot->factor)
             sightings[s] = sighting_of(slot, range, (uint8_t *)total + self.seen_at[s]);
         else if (slot->place != WK_NONE && !is_trusted(plan, slot))
-            summaries[slot->place] = (wk_summary){range->least, range->greatest, median(range->sample, total->sampled),
-                                                  range->fractional == 0};
+            summaries[slot->place] = summarize(range, total->sampled);
     }
     return wk_plan_levels(ctx, plan, sightings, error);
 }

@@ -10,6 +10,9 @@ typedef struct wk_vectors {
     size_t count, stride;
 } wk_vectors;
 
+/* Products go by spans of the length and panels of `b`, which stay in the second cache. */
+enum { WK_SPAN = 256, WK_PANEL = 96, WK_PACKED = WK_SPAN * WK_PANEL };
+
 struct wk_linear_kernels {
     double (*dot)(size_t length, const double *x, const double *y);
 
@@ -18,6 +21,11 @@ struct wk_linear_kernels {
     /* Adds factor * a_i . b_j to out[i * stride + j]. With `lower`, only j <= i is sure to be done, and entries just
      * above the diagonal may be touched. */
     void (*products)(size_t length, double factor, wk_vectors a, wk_vectors b, bool lower, double *out, size_t stride);
+
+    /* The same, and faster when `a` has a hundred vectors or more. Each term is times its weight, unless they are NULL.
+     * `packed` is room for WK_PACKED numbers. */
+    void (*large_products)(size_t length, double factor, const double *weights, wk_vectors a, wk_vectors b, bool lower,
+                           double *packed, double *out, size_t stride);
 };
 WK_DECLARE_KERNELS(wk_linear_kernels);
 

@@ -38,29 +38,39 @@ static wilks_status maximize_null(const wilks_context *ctx, wk_glm_model *model,
     return WILKS_OK;
 }
 
-/* Without an offset every row has the same mean, so a row for each tallied count stands for all of them. */
-static bool fit_null_to_tally(wk_glm_model *model, double *intercept) {
+/* Where every row has the same mean, a row for each tallied count stands for all of them. */
+static double deviance_of_tally(const wk_glm_model *model, double predictor) {
     const wk_response_facts *facts = &model->facts;
-    const double mean = facts->sum / facts->weight;
-    if (facts->untallied > 0 || model->data.formula.offset_count || !model->data.design.intercept ||
-        mean != central_mean(model))
-        return false;
     wk_family_rows rows;
     rows.count = WK_TALLIED, rows.weighted = true;
     wk_family_rows_expect_nothing(&rows);
     while (facts->tally[rows.count - 1] == 0) rows.count--;
-    *intercept = model->glm.law.link->predictor(mean);
     for (size_t k = 0; k < (rows.count + 7) / 8 * 8; k++)
-        rows.predictor[k] = *intercept, rows.weight[k] = facts->tally[k],
+        rows.predictor[k] = predictor, rows.weight[k] = facts->tally[k],
         rows.response[k] = facts->tally[k] > 0 ? (double)k : 0;
     wk_family_sums sums = {0};
     WK_KERNELS(model->isa, wk_family_kernels)->assess(&model->glm.law, false, false, &rows, &sums);
-    model->null_deviance = 2 * sums.half_deviance;
-    return true;
+    return 2 * sums.half_deviance;
+}
+
+/* Returns whether the survey of the responses was enough to fit it. */
+static bool fit_null_to_facts(wk_glm_model *model, double *intercept) {
+    const wk_response_facts *facts = &model->facts;
+    const double mean = facts->sum / facts->weight;
+    if (model->data.formula.offset_count || !model->data.design.intercept || mean != central_mean(model)) return false;
+    *intercept = model->glm.law.link->predictor(mean);
+    if (facts->untallied == 0) {
+        model->null_deviance = deviance_of_tally(model, *intercept);
+        return true;
+    }
+    /* The gamma's is the gap between the log of the mean and the mean of the logs, if that does not cancel. */
+    const double gap = log(mean) + facts->constant / facts->weight;
+    model->null_deviance = 2 * facts->weight * gap;
+    return model->glm.law.variance == WK_GAMMA && gap > 0.01 * (1 + fabs(log(mean)));
 }
 
 static wilks_status fit_null(const wilks_context *ctx, wk_glm_model *model, double *intercept, wilks_error *error) {
-    if (fit_null_to_tally(model, intercept)) return WILKS_OK;
+    if (fit_null_to_facts(model, intercept)) return WILKS_OK;
     wk_arena arena = {0};
     const wk_design design = wk_design_null(&model->data.design);
     const wk_glm null = wk_glm_new(&model->data, wk_basis_new(&arena, &design, NULL, NULL, 0, 0, false), model->glm.law,

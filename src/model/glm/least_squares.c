@@ -10,7 +10,8 @@ static const double SMALL_WORK = 2e5; /* rows times their squared entries: this 
 static double typical_response(const wk_regression *data) {
     const wk_variable *response = data->stand_in ? data->stand_in : data->response;
     if (!data->design.intercept || response->is_factor) return 0;
-    double centre = data->frame->summaries[response->index].centre;
+    const wk_summary *summary = &data->frame->summaries[response->index];
+    double centre = summary->around_zero ? 0 : summary->centre;
     for (size_t k = 0; k < data->formula.offset_count; k++)
         centre -= data->frame->summaries[data->offsets[k].index].centre;
     return centre;

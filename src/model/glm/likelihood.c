@@ -14,7 +14,7 @@ static void prepare(const void *job, void *scratch) {
     wk_block_prepare(&((const wk_glm_sweep *)job)->glm->basis, false, &((wk_glm_scratch *)scratch)->block);
 }
 
-static double row_cost(const wk_glm *glm, bool information) { return 4 + wk_block_cost(&glm->basis, information); }
+static double row_cost(const wk_glm *glm, bool information) { return 3 + wk_block_cost(&glm->basis, information); }
 
 wk_pass wk_glm_pass(const wk_glm_sweep *job, size_t partial_size, bool information,
                     wilks_status (*accumulate)(const void *, const wk_rows *, void *, void *, wilks_error *)) {

@@ -100,15 +100,22 @@ typedef struct by_diagonal {
     const wk_glm *glm;
     double *sums; /* from wk_glm_evaluate_diagonal(), but with curvatures for the diagonal and means for X'w */
     double *flat;
+    double last_value;
+    bool settled; /* the likelihood now gains so little that the curvatures will do as they are */
 } by_diagonal;
 
 /* Dense columns are taken about their means. A cell's curvature is made such that on its own it moves a safe way, which
  * under the log link is to its maximum. */
 static wilks_status evaluate_diagonal(const wilks_context *ctx, void *job, const double *theta, wk_evaluation *out,
                                       wilks_error *error) {
-    const by_diagonal *self = job;
+    by_diagonal *self = job;
     const wk_design *design = self->glm->basis.design;
+    const wk_likelihood *lik = &self->glm->lik;
+    if (self->settled) return wk_glm_evaluate(ctx, self->glm, theta, WK_WANT_SCORE, out, NULL, error);
     WK_TRY(wk_glm_evaluate_diagonal(ctx, self->glm, theta, out, self->sums, error));
+    self->settled =
+        fabs(out->value - self->last_value) < 3e-3 * lik->observations * wk_likelihood_unit(lik, out->value);
+    self->last_value = out->value;
     double *curvatures = self->sums + design->flat_count, *means = curvatures + design->flat_count;
     for (size_t d = 0; d < design->dense_count; d++) {
         const double total = means[d];
@@ -161,7 +168,8 @@ static wilks_status start_by_diagonal(const wilks_context *ctx, wk_arena *arena,
     if (glm->basis.size < glm->basis.design->column_count || glm->basis.replacement_count) return WILKS_OK;
     if (glm->basis.design->slot_count) WK_TRY(sample_dense(ctx, arena, glm, unit, theta, error));
     const size_t size = glm->basis.sums.score_size;
-    by_diagonal job = {glm, wk_new(arena, double, 2 * size + glm->basis.width), wk_new(arena, double, size)};
+    by_diagonal job = {glm, wk_new(arena, double, 2 * size + glm->basis.width), wk_new(arena, double, size), -INFINITY,
+                       false};
     if (arena->failed) return wk_out_of_memory(error);
     return wk_approach_maximum(ctx, &(wk_approach){lik, &job, evaluate_diagonal, solve_by_diagonal, 0.1}, theta, steps,
                                error);
