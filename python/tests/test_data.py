@@ -186,6 +186,19 @@ def test_a_fit_keeps_its_arrays_alive_and_notices_a_change():
         fit.test("x = 0")
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int8])
+@pytest.mark.parametrize("step", [1, 2])
+def test_a_change_to_any_row_is_noticed(dtype, step):
+    x = np.resize(np.arange(-50, 51), step * ROWS).astype(dtype)[::step]
+    fit = wilks.lm("y ~ x", {"y": Y, "x": x})
+    for rows, values in [([1], [7]), ([ROWS - 1], [99]), ([1, 5], x[[5, 1]]), ([1, 5], -x[[1, 5]])]:
+        before, x[rows] = x[rows], values
+        with pytest.raises(wilks.DataError, match="changed in place"):
+            fit.residuals()
+        x[rows] = before
+    assert len(fit.residuals()) == ROWS
+
+
 @pytest.mark.parametrize("rows", [50, ROWS])
 def test_series_in_different_orders_are_refused(rows):
     frame = pd.DataFrame({"x": X, "y": Y})[:rows]

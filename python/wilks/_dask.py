@@ -78,7 +78,7 @@ class _Cluster(_Scheduler):
 
         if len(partitions) > _MERGED_AT_ONCE:  # only consecutive parts can be merged
             return super().batches(partitions)
-        wait(partitions)
+        wait(partitions)  # type: ignore[no-untyped-call]
         holders, threads = self._client.who_has(partitions), self._client.nthreads()
         held: dict[str, list[int]] = {}
         for part, partition in enumerate(partitions):

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
+from . import _core
 from ._errors import DataError, FileError
 
 
@@ -36,6 +37,7 @@ Column: TypeAlias = "tuple[str, Any, Any, list[str] | None, Any]"
 Layout: TypeAlias = "tuple[object, int, list[Column]]"
 
 _COPIED_ROWS = 4096  # so few are quicker to copy than to watch for changes
+_CHECKED_ROWS = 131072  # to read all of a longer column once more would slow a fit, so a sample is checked
 _WATCHED_VALUES = 128
 
 
@@ -97,7 +99,8 @@ class Source:
         if type(data) is dict or isinstance(data, Mapping):
             return self._from_columns(data, wanted)
         if _is(data, "pandas", "DataFrame"):
-            _check_aligned({"data": data, **self._extra})
+            if self._extra:
+                _check_aligned({"data": data, **self._extra})
             return self._from_columns(_from_pandas(data, chooser(wanted)), wanted)
         if getattr(getattr(data, "dtype", None), "names", None):
             return self._from_columns({name: data[name] for name in data.dtype.names}, wanted)
@@ -117,10 +120,12 @@ class Source:
 
     def check_unchanged(self) -> None:
         for name, sample, before in self._watched:
-            if sample.tobytes() != before:
+            if _core.checksum(sample) != before:
                 raise DataError(f'column "{name}" has been changed in place since the fit; fit again, or fit a copy')
 
     def _from_columns(self, data: Any, wanted: list[str] | None) -> Layout:
+        if wanted is not None and not self._extra and (short := _from_short_arrays(data, wanted)):
+            return short
         is_wanted = chooser(wanted)
         chosen: dict[str, Any] = {}
         columns: list[Column] = []
@@ -156,9 +161,37 @@ class Source:
         elif len(values) <= _COPIED_ROWS:
             values = values.copy()
         else:
-            sample = values[:: len(values) // _WATCHED_VALUES]
-            self._watched.append((name, sample, sample.tobytes()))
+            sample = values if len(values) <= _CHECKED_ROWS else values[:: len(values) // _WATCHED_VALUES]
+            self._watched.append((name, sample, _core.checksum(sample)))
         return name, values, missing, levels, given  # while a pandas Series lives, writes to its frame make a copy
+
+
+def _from_short_arrays(data: Any, wanted: list[str]) -> Layout | None:
+    """The usual small case, for which the general way costs half as much as the fit. None if it is not that case."""
+    np = sys.modules.get("numpy")
+    if np is None or type(data) is not dict:
+        return None
+    folded, shape = set(map(str.casefold, wanted)), None
+    chosen: list[Column] = []
+    unread: list[Column] = []
+    for key, values in data.items():
+        name = str(key)
+        if values is None or name.casefold() not in folded:
+            unread.append((name, None, None, None, None))
+        elif (
+            type(values) is np.ndarray
+            and type(key) is str
+            and (kind := values.dtype).isnative
+            and kind.char in "dlq?"
+            and shape in (None, values.shape)
+        ):
+            shape = values.shape
+            if len(shape) != 1 or shape[0] > _COPIED_ROWS:
+                return None
+            chosen.append((name, values.copy(), None, None, None))
+        else:
+            return None
+    return shape and (None, shape[0], chosen + unread)
 
 
 def _common_length(columns: dict[str, Any]) -> int:
