@@ -13,6 +13,7 @@ typedef struct wk_rivals {
     size_t near;    /* other minima that fit nearly as well */
     bool contested; /* one is near enough that more rows might favour it */
     bool unsure;    /* there are others, and the best was reached only once */
+    bool lost;      /* among many peaks it found no minimum, which is no sign that there is none */
 } wk_rivals;
 
 /* The graph's columns are the frame's numbers; the response is the last. */

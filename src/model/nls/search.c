@@ -59,10 +59,10 @@ typedef struct search {
     const double *given;
     wk_curve_point *best, point;
     candidate *candidates;
-    const double *anchor; /* NULL, or a point from which each draw differs in only some parameters */
-    size_t nonlinear, fewest_rounds;
-    size_t draws;         /* in a round */
-    size_t confirmations; /* descents that ended at the best value */
+    const double *anchor;     /* NULL, or a point from which each draw differs in only some parameters */
+    size_t nonlinear, narrow; /* parameters; the second are those of peaks and waves, whose basins are narrow */
+    size_t draws;             /* in a round */
+    size_t confirmations;     /* descents that ended at the best value */
     double minima[DESCENTS * MOST_ROUNDS];
     size_t minimum_count;
 } search;
@@ -173,16 +173,15 @@ static wilks_status run(search *self, size_t rounds, double *anchor, wk_rivals *
         WK_TRY(run_round(self, round, error));
         const bool gained = self->best->at.value - before > wk_curve_tie(self->best);
         /* Hops from the best point take turns with fresh draws, and go on while they gain. */
-        hops =
-            (!hops || gained) && (self->minimum_count > 1 || self->fewest_rounds > 1) && isfinite(self->best->at.value);
+        hops = (!hops || gained) && (self->minimum_count > 1 || self->narrow) && isfinite(self->best->at.value);
         const bool rugged = self->minimum_count > 1 && 2 * self->minimum_count > round;
-        if (round + 1 >= self->fewest_rounds && self->confirmations >= (is_minimum(self->best) ? 3 : 12) && !rugged)
-            break;
+        if (round >= 4 * self->narrow && self->confirmations >= (is_minimum(self->best) ? 3 : 12) && !rugged) break;
     }
     if (!isfinite(self->best->at.value)) return WILKS_OK;
     const double near =
         4 * fabs(self->best->at.value) / self->descent->lik->observations; /* a likelihood ratio of e^2 */
-    *rivals = (wk_rivals){.unsure = self->minimum_count > 1 && self->confirmations < 2};
+    *rivals = (wk_rivals){.unsure = self->minimum_count > 1 && self->confirmations<2, .lost = self->narrow> 2 &&
+                                    self->confirmations < 2 && !is_minimum(self->best)};
     for (size_t k = 0; k < self->minimum_count; k++) {
         const double gap = self->best->at.value - self->minima[k];
         rivals->contested |= gap > wk_curve_tie(self->best) && gap < 5 * near;
@@ -194,7 +193,7 @@ static wilks_status run(search *self, size_t rounds, double *anchor, wk_rivals *
 wilks_status wk_curve_search(wk_descent *descent, const wk_guess *guesses, const double *given, wk_curve_point *best,
                              wk_rivals *rivals, wilks_error *error) {
     const size_t p = descent->lik->size;
-    size_t unknown = 0, narrow = 0; /* peaks and waves have narrow basins, which the first draws may all miss */
+    size_t unknown = 0, narrow = 0;
     for (size_t j = 0; j < p; j++) {
         if (descent->linear[j] || (given && !isnan(given[j]))) continue;
         unknown += guesses[j].periodic ? 4 : 1, narrow += guesses[j].located || guesses[j].power != 0;
@@ -206,7 +205,7 @@ wilks_status wk_curve_search(wk_descent *descent, const wk_guess *guesses, const
                    given,
                    best,
                    wk_curve_point_new(&arena, descent->lik),
-                   .fewest_rounds = 1 + 4 * narrow,
+                   .narrow = narrow,
                    .draws = unknown ? DRAWS * wk_min(unknown, 8) : 1};
     for (size_t j = 0; j < p; j++) self.nonlinear += !descent->linear[j];
     self.candidates = wk_new(&arena, candidate, self.draws);

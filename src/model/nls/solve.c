@@ -247,7 +247,8 @@ static wilks_status conclude(solver *self, wilks_error *error) {
     optimum->outcome = minimum ? WILKS_OUTCOME_OK : WILKS_OUTCOME_NOT_CONVERGED;
     WK_TRY(wk_evaluate(self->ctx, &self->curve->likelihood, optimum->theta, WK_WANT_SCORE | WK_WANT_EXPECTED,
                        &optimum->at, error));
-    return minimum || self->fit->options.max_iterations ? WILKS_OK : find_limit(self, error);
+    return minimum || self->fit->options.max_iterations || self->curve->rivals.lost ? WILKS_OK
+                                                                                    : find_limit(self, error);
 }
 
 static wilks_status run(solver *self, wilks_error *error) {
@@ -266,6 +267,7 @@ static wilks_status run(solver *self, wilks_error *error) {
         if (done) return WILKS_OK;
         self->descent.lik = &self->curve->likelihood;
         self->descent.cost = 0;
+        if (self->curve->rivals.lost) self->descent.max_iterations = wk_min(self->descent.max_iterations, 50);
         WK_TRY(descend(self, error));
         if (is_minimum(self, &self->best) || !affordable) break;
     }
