@@ -73,7 +73,7 @@ def statistics(bench: Bench) -> None:
 
 def t_test_size(bench: Bench) -> None:
     def ours() -> list[float]:
-        return [wilks.power("two-sample-t", delta=0.23, power=0.9, null=None, alt=None).n]
+        return [wilks.power("two-sample-t", delta=0.23, power=0.9).n]
 
     peer = bench.r({}, "delta <- 0.23", "ceiling(power.t.test(delta = delta, power = 0.9, strict = TRUE)$n)")
     bench.compare("n of a two-sample t test", ours, {"R power.t.test": peer}, group="design", tolerance=0)
@@ -83,7 +83,7 @@ def fisher_power(bench: Bench, n: int, p1: float, p2: float) -> None:
     """Both sum over the tables; R's power.prop.test is only the normal approximation."""
 
     def ours() -> list[float]:
-        return [wilks.power("two-proportions", p1=p1, p2=p2, n=n, alternative="greater", null=None, alt=None, threads=bench.threads).power]
+        return [wilks.power("two-proportions", p1=p1, p2=p2, n=n, alternative="greater", threads=bench.threads).power]
 
     peer = bench.r(
         {},

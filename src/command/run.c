@@ -75,13 +75,19 @@ static wilks_status set(wk_arena *arena, const wilks_option *option, const char 
     return WILKS_OK;
 }
 
+static bool has_option(const wilks_command *command, const char *name) {
+    for (const wilks_option_group *group = command->groups; group->options; group++)
+        for (const wilks_option *option = group->options; option->name; option++)
+            if (!strcmp(option->name, name)) return true;
+    return false;
+}
+
 static wilks_status check_known(const wilks_command *command, const char *name, wilks_error *error) {
+    if (has_option(command, name)) return WILKS_OK;
     wk_suggestion nearest = {.typed = name};
     for (const wilks_option_group *group = command->groups; group->options; group++)
-        for (const wilks_option *option = group->options; option->name; option++) {
-            if (!strcmp(option->name, name)) return WILKS_OK;
+        for (const wilks_option *option = group->options; option->name; option++)
             wk_suggestion_offer(&nearest, option->name);
-        }
     wk_error_set(error, "%s has no option \"%s\"", command->name, name);
     wk_suggestion_append(&nearest, error);
     return WILKS_ERR_ARGUMENT;

@@ -41,7 +41,8 @@ typedef struct search {
     wk_arena arena;
     int side;
     double cutoff, centre, error; /* the last two are the quantity's value and standard error at the optimum */
-    double *gradient, *solved, *theta;
+    double *gradient, *solved;
+    double *theta, *earlier, *guess; /* the last two points near enough to start from; and room for another start */
 } search;
 
 static bool is_regular(const search *self) {
@@ -90,18 +91,56 @@ typedef struct point {
     double distance, root, slope;
 } point;
 
-static wilks_status visit(search *self, wk_restricted *restricted, double distance, point *out, wilks_error *error) {
+/* Whether a parameter has run so far that overflow, and not the data, may be what stops it. */
+static bool nears_overflow(const wk_restricted *restricted) {
+    for (size_t j = 0; restricted->reach == WK_REACHED && j < restricted->system.size; j++)
+        if (fabs(restricted->optimum.theta[j]) > 1e100 * fmax(1, fabs(restricted->fit->optimum.theta[j]))) return true;
+    return false;
+}
+
+/* Improves on `*best`, if the restricted fit from `near` is better. */
+static wilks_status try_start(search *self, wk_restricted *restricted, const double *near, point *best,
+                              wilks_error *error) {
+    const wilks_fit *fit = self->fit;
+    WK_TRY(wk_restricted_run(restricted, near, error));
+    const double drop = wk_restricted_drop(restricted);
+    const double root = drop > self->cutoff && nears_overflow(restricted) ? NAN : sqrt(drop);
+    if (near == self->guess && !(root < (isnan(best->root) ? sqrt(self->cutoff) : best->root))) return WILKS_OK;
+    best->root = root;
+    best->slope = -self->side * restricted->multipliers[restricted->first] / (fit->dispersion * root);
+    /* A start from inside the interval keeps to the branch of the maximum. */
+    if (root * root < restricted->plausible && (root > 1e-3 || fit->optimum.outcome != WILKS_OUTCOME_NO_MLE)) {
+        memcpy(self->earlier, self->theta, fit->likelihood->size * sizeof *self->theta);
+        memcpy(self->theta, restricted->optimum.theta, fit->likelihood->size * sizeof *self->theta);
+    }
+    return WILKS_OK;
+}
+
+/* Starts where the quantity would have its target on the line from `other` through the last point. */
+static wilks_status try_line(search *self, wk_restricted *restricted, const double *other, point *best,
+                             wilks_error *error) {
+    double here, there;
+    WK_TRY(wk_quantity_evaluate(self->fit, self->quantity, self->theta, &here, NULL, error));
+    WK_TRY(wk_quantity_evaluate(self->fit, self->quantity, other, &there, NULL, error));
+    const double share = (restricted->targets[restricted->first] - here) / (there - here);
+    if (!isfinite(share)) return WILKS_OK;
+    for (size_t j = 0; j < self->fit->likelihood->size; j++)
+        self->guess[j] = self->theta[j] + share * (other[j] - self->theta[j]);
+    return try_start(self, restricted, self->guess, best, error);
+}
+
+/* Sets the point's root and slope. Far from the estimate the usual starts can fail or find a lower peak, so a poor
+ * result is tried again: along the profile's own path, or under separation from a rescaled predictor. */
+static wilks_status visit(search *self, wk_restricted *restricted, double value, point *out, wilks_error *error) {
     const wilks_fit *fit = self->fit;
     const size_t size = fit->likelihood->size;
     const bool moved = memcmp(self->theta, fit->optimum.theta, size * sizeof *self->theta) != 0;
-    restricted->targets[restricted->first] = self->centre + self->side * distance;
-    WK_TRY(wk_restricted_run(restricted, moved ? self->theta : NULL, error));
-    const double root = sqrt(wk_restricted_drop(restricted));
-    *out = (point){distance, root, -self->side * restricted->multipliers[restricted->first] / (fit->dispersion * root)};
-    /* A start from inside the interval keeps to the branch of the maximum. */
-    if (root * root < 1.5 * self->cutoff && (root > 1e-3 || fit->optimum.outcome != WILKS_OUTCOME_NO_MLE))
-        memcpy(self->theta, restricted->optimum.theta, size * sizeof *self->theta);
-    return WILKS_OK;
+    restricted->targets[restricted->first] = value;
+    WK_TRY(try_start(self, restricted, moved ? self->theta : NULL, out, error));
+    const bool poor = isnan(out->root) || (isfinite(out->root) && out->root * out->root >= restricted->plausible);
+    if (poor && fit->terms && fit->optimum.outcome == WILKS_OUTCOME_NO_MLE)
+        return try_line(self, restricted, memset(self->guess, 0, size * sizeof *self->guess), out, error);
+    return poor && moved && !fit->terms ? try_line(self, restricted, self->earlier, out, error) : WILKS_OK;
 }
 
 /* The end of the domain, known to lie between two values. It is nearly always a bound or a whole number. */
@@ -124,6 +163,15 @@ static double first_step(const search *self) {
     return scale > 0 && isfinite(scale) ? scale : 1;
 }
 
+/* The end of the quantity's range on the side of the search, where that is known; else infinite. */
+static double range_end(const search *self) {
+    const size_t j = wk_quantity_coefficient(self->quantity);
+    if (j == SIZE_MAX || !self->fit->domains) return self->side * INFINITY;
+    const double weight = self->quantity->weights[0];
+    const wk_domain *domain = &self->fit->domains[j];
+    return self->quantity->constant + weight * (self->side * weight > 0 ? domain->upper : domain->lower);
+}
+
 /* Whether the profile will never reach the cutoff. `rise` is what its root gained at the last point inside. */
 static bool is_endless(const search *self, point inside, point outside, double rise, double unit) {
     const wilks_fit *fit = self->fit;
@@ -132,25 +180,38 @@ static bool is_endless(const search *self, point inside, point outside, double r
         inside.root < 1e-4 && self->side * self->centre + inside.distance > unit && inside.distance > 0)
         return true;
     const bool level = rise < 1e-3 * (sqrt(self->cutoff) - inside.root) && rise < 0.1 * inside.root + 1e-4;
-    if (isinf(outside.distance)) return inside.distance > (level ? 1e5 : 1e14) * unit;
+    if (isinf(outside.distance)) return isinf(range_end(self)) && inside.distance > (level ? 1e5 : 1e14) * unit;
     /* Rounding ends the range of a function such as log(), long after its profile has levelled off. */
     if (isinf(outside.root) && !wk_quantity_linear(self->quantity) && self->error > 0)
         return level && inside.distance > 5 * unit;
     return level && isnan(outside.root) && inside.distance > 30 * unit;
 }
 
+/* The end, when it is pinned between two points that still differ. A formula's profile is continuous, and so is one
+ * that has not fallen after many standard errors: there it is the fits that have failed. */
+static double end_at_jump(const search *self, point inside, point beyond, double unit) {
+    const double end = self->centre + self->side * inside.distance;
+    if (beyond.root - inside.root < 0.01) return end;
+    if (self->fit->terms) return NAN;
+    if (self->error > 0 && inside.root < 0.01 && inside.distance > 30 * unit) return range_end(self);
+    return fabs(end) < 1e-7 * unit ? 0 : end;
+}
+
 static wilks_status solve_in_bracket(search *self, wk_restricted *restricted, double *out, wilks_error *error) {
     const double goal = sqrt(self->cutoff), unit = first_step(self);
-    point inside = {0}, outside = {INFINITY, INFINITY, NAN}, here = {0};
+    point inside = {0}, outside = {INFINITY, INFINITY, NAN}, beyond = outside,
+          here = {0}; /* `beyond`: as `outside`, but with a finite root */
     double distance = unit, width = INFINITY, rise = INFINITY, leap = 0;
     for (int iteration = 0, lost = 0; iteration < 200 && lost < 8; iteration++) {
         const point last = here;
-        WK_TRY(visit(self, restricted, distance, &here, error));
+        here.distance = distance;
+        WK_TRY(visit(self, restricted, self->centre + self->side * distance, &here, error));
         lost += isnan(here.root);
         if (isnan(here.slope)) here.slope = (here.root - last.root) / (distance - last.distance);
         if (here.root < goal) rise = here.root - inside.root;
         if (distance == outside.distance) outside = (point){INFINITY, INFINITY, NAN};
         *(here.root < goal ? &inside : &outside) = here;
+        if (isfinite(here.root) && here.root >= goal) beyond = here;
         if (!(here.root < goal)) leap = distance - inside.distance;
         double next = distance + (goal - here.root) / here.slope;
         const bool usable =
@@ -160,13 +221,13 @@ static wilks_status solve_in_bracket(search *self, wk_restricted *restricted, do
             return WILKS_OK;
         }
         if (is_endless(self, inside, outside, rise, unit)) {
-            *out = self->side * INFINITY;
+            *out = range_end(self);
             return WILKS_OK;
         }
         const double gap = outside.distance - inside.distance, end = self->centre + self->side * inside.distance;
         if (gap <= 1e-11 * fmin(unit, fmax(fabs(end), 1e-3 * unit)) || gap <= 1e-15 * (fabs(end) + inside.distance)) {
-            if (!isnan(outside.root)) *out = isinf(outside.root) ? domain_edge(self, end, end + self->side * gap) : end;
-            return WILKS_OK;
+            if (isinf(outside.root)) *out = domain_edge(self, end, end + self->side * gap);
+            break;
         }
         if (isinf(gap))
             next = usable ? fmin(next, 4 * distance) : (iteration < 4 ? 1.5 : 4) * distance;
@@ -177,19 +238,28 @@ static wilks_status solve_in_bracket(search *self, wk_restricted *restricted, do
         if (iteration % 4 == 3) width = gap;
         distance = next;
     }
+    if (isnan(*out) && beyond.distance >= inside.distance && beyond.distance - inside.distance < 1e-7 * unit)
+        *out = end_at_jump(self, inside, beyond, unit);
     return WILKS_OK;
 }
 
-/* The last whole number within the cutoff. */
+/* The last whole number within the cutoff. The way back from a limit at infinity is searched on the log scale. */
 static wilks_status solve_in_integers(search *self, wk_restricted *restricted, double *out, wilks_error *error) {
-    double inside = 0, outside = INFINITY;
-    while (outside - inside > 1 && inside < 1e12) {
+    const double end = range_end(self);
+    const bool returning = isfinite(end) && wk_parameter_runs(self->fit, wk_quantity_coefficient(self->quantity));
+    double inside = self->centre, outside = returning ? end + self->side : self->side * INFINITY;
+    while (fabs(outside - inside) > 1 && (isfinite(end) || fabs(inside - self->centre) < 1e12)) {
+        const double gap = fabs(outside - inside);
+        double value = floor((inside + outside) / 2);
+        if (isinf(gap)) value = inside + (inside - self->centre) + self->side;
+        if (returning && fabs(outside - end) < gap / 8) value = floor(outside - self->side * gap / 8);
+        if (value == inside || value == outside) break;
         point here;
-        WK_TRY(visit(self, restricted, isinf(outside) ? 2 * inside + 1 : floor((inside + outside) / 2), &here, error));
+        WK_TRY(visit(self, restricted, value, &here, error));
         if (isnan(here.root)) return WILKS_OK;
-        *(here.root * here.root <= self->cutoff ? &inside : &outside) = here.distance;
+        *(here.root * here.root <= self->cutoff ? &inside : &outside) = value;
     }
-    *out = self->centre + self->side * (isinf(outside) ? INFINITY : inside);
+    *out = isinf(outside) ? outside : inside;
     return WILKS_OK;
 }
 
@@ -200,7 +270,7 @@ static wilks_status look_beyond(search *self, wk_restricted *restricted, double 
     if (!(fabs(*end - self->centre) < 0.7 * unit)) return WILKS_OK;
     point far;
     memcpy(self->theta, self->fit->optimum.theta, self->fit->likelihood->size * sizeof *self->theta);
-    WK_TRY(visit(self, restricted, 1e3 * unit, &far, error));
+    WK_TRY(visit(self, restricted, self->centre + self->side * 1e3 * unit, &far, error));
     if (far.root * far.root < self->cutoff) *end = self->side * INFINITY;
     return WILKS_OK;
 }
@@ -253,6 +323,8 @@ static wilks_status find_end(search *self, double *out, wilks_error *error) {
     const size_t size = fit->likelihood->size, j = wk_quantity_coefficient(quantity);
     self->gradient = wk_new(&self->arena, double, size);
     self->theta = wk_arena_copy(&self->arena, fit->optimum.theta, size, sizeof(double));
+    self->earlier = wk_arena_copy(&self->arena, fit->optimum.theta, size, sizeof(double));
+    self->guess = wk_new(&self->arena, double, size);
     if (self->arena.failed) return wk_out_of_memory(error);
     if (!isfinite(self->cutoff) || isnan(fit->dispersion)) return WILKS_OK;
     WK_TRY(wk_quantity_evaluate(fit, quantity, fit->optimum.theta, &self->centre, self->gradient, error));
@@ -272,6 +344,7 @@ static wilks_status find_end(search *self, double *out, wilks_error *error) {
     wk_restricted *restricted;
     WK_TRY(wk_restricted_new(self->ctx, fit, (wk_quantities){(wk_quantity *)quantity, 1}, &self->arena, &restricted,
                              error));
+    restricted->plausible = 1.5 * self->cutoff;
     const bool whole = j != SIZE_MAX && fit->integer && fit->integer[j] && quantity->weights[0] == 1;
     WK_TRY((whole ? solve_in_integers : solve_in_bracket)(self, restricted, out, error));
     return wk_quantity_linear(quantity) ? WILKS_OK : look_beyond(self, restricted, out, error);

@@ -47,6 +47,7 @@ wilks_status wk_restricted_new(const wilks_context *ctx, const wilks_fit *fit, w
                             .first = first,
                             .count = count,
                             .targets = wk_new(arena, double, count),
+                            .plausible = INFINITY,
                             .optimum = wk_optimum_new(arena, lik),
                             .system = wk_echelon_new(arena, count, size),
                             .multipliers = wk_new(arena, double, count),
@@ -133,6 +134,11 @@ static bool settled(const wk_restricted *self) {
             trial->iterations && fabs(trial->decrement) < 1e-7 * self->fit->dispersion);
 }
 
+static double drop_of(const wk_restricted *self) {
+    const double fall = self->fit->optimum.at.value - self->optimum.at.value;
+    return fall <= self->optimum.at.noise ? 0 : 2 * fall / self->fit->dispersion;
+}
+
 static bool applies(const wilks_fit *fit, wk_route way) {
     if (way == WK_BY_COVARIANCE) return !fit->information.indefinite && fit->optimum.outcome != WILKS_OUTCOME_NO_MLE;
     return way == WK_BY_PIVOTS || fit->terms;
@@ -161,7 +167,8 @@ static wilks_status try_routes(wk_restricted *self, const double *near, wk_reach
         if (*reach != WK_REACHED || self->trial.at.value > self->optimum.at.value + self->optimum.at.noise)
             keep_trial(self);
         *reach = WK_REACHED;
-        if (one_peak || !self->thorough) break;
+        const bool satisfied = (one_peak || !self->thorough) && !(drop_of(self) >= self->plausible);
+        if (satisfied || (one_peak && fit->optimum.outcome != WILKS_OUTCOME_NO_MLE)) break;
     }
     return WILKS_OK;
 }
@@ -236,6 +243,5 @@ wilks_status wk_restricted_run(wk_restricted *self, const double *near, wilks_er
 double wk_restricted_drop(const wk_restricted *self) {
     if (self->reach == WK_OUTSIDE) return INFINITY;
     if (self->reach == WK_LOST) return NAN;
-    const double fall = self->fit->optimum.at.value - self->optimum.at.value;
-    return fall <= self->optimum.at.noise ? 0 : 2 * fall / self->fit->dispersion;
+    return drop_of(self);
 }

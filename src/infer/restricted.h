@@ -19,8 +19,9 @@ typedef struct wk_restricted {
     const wilks_fit *fit;
     const wk_quantity *equations;
     size_t first, count;
-    double *targets; /* for the caller to set; 0 at first */
-    bool thorough;   /* try every start, where a maximum may be only local; and creep up on values that are hard */
+    double *targets;  /* for the caller to set; 0 at first */
+    bool thorough;    /* try every start, where a maximum may be only local; and creep up on values that are hard */
+    double plausible; /* short of that, starts are tried until the drop is below this; infinite at first */
 
     wk_reach reach;
     wk_optimum optimum;

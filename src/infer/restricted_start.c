@@ -68,13 +68,32 @@ static wilks_status project(wk_restricted *self, wk_route way, bool *landed, wil
     return WILKS_OK;
 }
 
+/* A formula's domain is convex. So a lone linear equation is aimed a little past, and then met on the way back, which
+ * saves the rounds that would close in on it. Leaves self->start alone if the aim falls short. */
+static wilks_status overshoot(wk_restricted *self, wk_penalty *penalty, wk_optimum *best, bool *met,
+                              wilks_error *error) {
+    const size_t size = self->system.size;
+    const double *gap = wk_echelon_row(&penalty->system, 0) + size, before = *gap;
+    penalty->shifts[0] = 0.02 * before;
+    const wk_newton_options options = {.tolerance = 1e-6 / self->fit->likelihood->observations};
+    WK_TRY(wk_newton_maximize(self->ctx, &penalty->base, self->start, &options, best, error));
+    penalty->shifts[0] = 0;
+    WK_TRY(self->surface.linearize(self, best->theta, &penalty->system, error));
+    *met = before * *gap < 0;
+    for (size_t j = 0; *met && j < size; j++)
+        self->start[j] += before / (before - *gap) * (best->theta[j] - self->start[j]);
+    return WILKS_OK;
+}
+
 static wilks_status approach(wk_restricted *self, wk_arena *arena, wilks_error *error) {
     const wk_likelihood *lik = self->fit->likelihood;
     wk_penalty penalty;
     wk_optimum best = wk_optimum_new(arena, lik);
     WK_TRY(wk_penalty_new(arena, lik, &self->surface, self->fit->dispersion, self->start, &penalty, error));
+    bool met = false;
+    if (self->linear && self->count == 1) WK_TRY(overshoot(self, &penalty, &best, &met, error));
     double previous = INFINITY;
-    for (int round = 0; round < 30; round++) {
+    for (int round = 0; !met && round < 30; round++) {
         WK_TRY(wk_newton_maximize(self->ctx, &penalty.base, self->start, NULL, &best, error));
         memcpy(self->start, best.theta, lik->size * sizeof *self->start);
         WK_TRY(self->surface.linearize(self, self->start, &penalty.system, error));

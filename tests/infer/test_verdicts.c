@@ -124,6 +124,25 @@ static void a_tail_leaves_the_limiting_model(void **state) {
     wilks_report_free(report);
 }
 
+/* From SciPy. The fit is the Poisson limit, so one end of each interval is the end of its range. */
+static void a_count_comes_back_from_infinity(void **state) {
+    (void)state;
+    wilks_report *report = RUN("fit", "model", "x ~ binomial", "file", temporary_csv("x\n1\n9\n2\n14\n3\n0\n7\n"));
+    EXPECT(report, 1e-6, {"coefficients.0.conf_low", 38}, {"coefficients.0.conf_high", INFINITY},
+           {"coefficients.1.conf_low", 0}, {"coefficients.1.conf_high", 0.1396670277817769});
+    wilks_report_free(report);
+}
+
+/* As a and b grow the curve fits the first point alone, and F tends to 4.76, short of its cutoff of 5.59. */
+static void a_profile_can_level_off_below_its_cutoff(void **state) {
+    (void)state;
+    wilks_report *report = RUN("nls", "formula", "y ~ a*exp(-b*x)+c", "ci", "profile", "file",
+                               temporary_csv("x,y\n2.15,0.35\n1.37,0.73\n1.48,0.53\n1.5,0.02\n3.95,-0.3\n2.53,0.31\n"
+                                             "2.7,-0.1\n1.32,1.04\n2.72,0.65\n0.49,1.94\n"));
+    EXPECT(report, 1e-6, {"coefficients.0.conf_high", INFINITY});
+    wilks_report_free(report);
+}
+
 static void a_constraint_can_keep_or_end_a_divergence(void **state) {
     (void)state;
     const char *cases[][2] = {{"regionb = regionc", "no_mle"}, {"regiond = regionc", "ok"}};
@@ -181,6 +200,8 @@ int main(void) {
                                        cmocka_unit_test(profiles_follow_a_wall),
                                        cmocka_unit_test(functions_of_diverging_terms_have_limits),
                                        cmocka_unit_test(a_tail_leaves_the_limiting_model),
+                                       cmocka_unit_test(a_count_comes_back_from_infinity),
+                                       cmocka_unit_test(a_profile_can_level_off_below_its_cutoff),
                                        cmocka_unit_test(a_constraint_can_keep_or_end_a_divergence),
                                        cmocka_unit_test(unidentified_nulls_are_simulated),
                                        cmocka_unit_test(classic_profiles_and_sandwiches_agree)};
