@@ -145,7 +145,7 @@ def r_peers(bench: Bench, shape: Shape, frame: pd.DataFrame) -> dict[str, Conten
     return peers
 
 
-def sklearn_peers(shape: Shape, dense: np.ndarray, y: np.ndarray, w: np.ndarray | None, slopes: np.ndarray) -> dict:
+def sklearn_peers(shape: Shape, dense: np.ndarray, y: np.ndarray, w, slopes: np.ndarray, all_peers: bool) -> dict:
     if shape.family == "gaussian":
         return {"scikit-learn": lambda: linear_model.Ridge(alpha=0, solver="cholesky").fit(dense, y, w).coef_[0]}
     power = {"poisson": 1, "tweedie": 1.5, "gamma": 2}.get(shape.family)
@@ -170,10 +170,12 @@ def sklearn_peers(shape: Shape, dense: np.ndarray, y: np.ndarray, w: np.ndarray 
         return np.ravel(model.coef_)[0]
 
     peers = {}
-    if shape.numbers < 500:
+    if all_peers or shape.numbers < 500:
         newton = loosest("newton-cholesky")
         peers["scikit-learn"] = lambda: np.ravel(fit("newton-cholesky", newton).coef_)[0]
-    return peers | {"scikit-learn L-BFGS": partial(lbfgs, loosest("lbfgs"))}
+    if all_peers or not shape.levels:
+        peers["scikit-learn L-BFGS"] = partial(lbfgs, loosest("lbfgs"))
+    return peers
 
 
 def python_peers(bench: Bench, shape: Shape, frame: pd.DataFrame, coefficients: dict) -> dict[str, Contender]:
@@ -202,7 +204,7 @@ def python_peers(bench: Bench, shape: Shape, frame: pd.DataFrame, coefficients: 
         return peers
     dense = np.ascontiguousarray(pd.get_dummies(x, drop_first=True, dtype=float))
     slopes = np.array([coefficients[f"x{j}"] for j in range(shape.numbers)])
-    peers |= sklearn_peers(shape, dense, y, w, slopes)
+    peers |= sklearn_peers(shape, dense, y, w, slopes, bench.all_peers)
     if bench.all_peers:
         families = {"binomial": sm.families.Binomial(), "gaussian": sm.families.Gaussian()}
         power = {"poisson": 1, "tweedie": 1.5, "gamma": 2}.get(shape.family)
@@ -238,11 +240,10 @@ def run(bench: Bench) -> None:
         options |= {"power": 1.5} if shape.family == "tweedie" else {}
         options |= {"weights": "w"} if "w" in frame else {}
         options |= {"kernels": bench.kernels} if bench.kernels else {}
-        slope = "x0" if shape.numbers else "f01"
 
-        def ours(formula=formula, data=data, options=options, slope=slope) -> float:
+        def ours(formula=formula, data=data, options=options) -> float:
             fit = wilks.glm(formula, data, **options)
-            return (fit.coef[slope], fit.se[slope])[0]
+            return (fit.coef_array, fit.se_array)[0][1]
 
         peers = {}
         if not bench.no_peers:

@@ -20,10 +20,10 @@ typedef struct folding {
     pthread_cond_t moved;
 } folding;
 
-/* Long enough that clearing and merging a partial cost little beside filling it; then evened out over the rows. */
+/* Long enough that a cold start, and clearing and merging a partial, cost little; then evened out over the rows. */
 static size_t run_length(size_t rows, const wk_fold *fold) {
     const double work = (double)rows * fmax(fold->row_cost, 0.25), merging = (double)fold->partial_size / 8;
-    double runs = floor(work / fmax(1e5, 24 * merging));
+    double runs = floor(work / fmax(fmin(fmax(1e5, work / 64), 1e6), 24 * merging));
     if (runs < 2 && work > fmax(1e5, 2 * merging)) runs = 2;
     if (runs > 2) runs = 2 * floor(runs / 2);
     const double chunks = ceil((double)rows / WK_CHUNK / fmax(runs, 1));

@@ -2,8 +2,6 @@
 
 #include "numeric/simd.h"
 
-typedef int32_t vint __attribute__((vector_size(4 * WK_LANES)));
-
 enum { WAYS = 4 }; /* independent chains, to hide latency */
 
 WK_INLINE vmask fractional(vec x) {

@@ -78,11 +78,14 @@ WK_INLINE vec quick_log(vec x) {
     return __builtin_expect(vec_any(unusual), 0) ? vec_select(unusual, vec_log(x), usual) : usual;
 }
 
-WK_INLINE vec quick_log1p(vec x) {
-    const vec sum = 1 + x, usual = reduced_log(sum, true, x - (sum - 1));
-    const vmask unusual = ~((sum > 0) & (sum < 1e300));
-    return __builtin_expect(vec_any(unusual), 0) ? vec_select(unusual, vec_log(sum), usual) : usual;
+/* log(x + low), for a `low` below the last place of x. */
+WK_INLINE vec quick_log_sum(vec x, vec low) {
+    const vec usual = reduced_log(x, true, low);
+    const vmask unusual = ~((x >= DBL_MIN) & (x < 1e300));
+    return __builtin_expect(vec_any(unusual), 0) ? vec_select(unusual, vec_log(x), usual) : usual;
 }
+
+WK_INLINE vec quick_log1p(vec x) { return quick_log_sum(1 + x, x - ((1 + x) - 1)); }
 
 /* The standard normal's upper tail over its density, for a >= 0. */
 WK_INLINE vec normal_tail_ratio(vec a) {

@@ -31,6 +31,8 @@
 typedef double vec __attribute__((vector_size(8 * WK_LANES)));
 typedef int64_t vmask __attribute__((vector_size(8 * WK_LANES))); /* from a comparison: all ones or all zeros */
 
+typedef int32_t vint __attribute__((vector_size(4 * WK_LANES)));
+
 WK_INLINE size_t vec_padded(size_t count) { return (count + WK_LANES - 1) / WK_LANES * WK_LANES; }
 
 WK_INLINE vec vec_of(double x) { return x - (vec){0}; }

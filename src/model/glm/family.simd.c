@@ -91,8 +91,9 @@ WK_INLINE assessed negative_binomial(vec y, const linked *at, double alpha, bool
     const vec mean = at->mean, a = at->rise, z = alpha * mean, share = 1 / (1 + z), size = vec_of(1 / alpha);
     const vec gap = (y - mean) * share, lift = alpha * gap;
     /* As two Poisson deviances, of y and of the size, about their shares of y + size; neither cancels. */
-    const vec size_part =
-        size * (lift - vec_select(lift > -0.5, quick_log1p(lift), quick_log((1 + alpha * y) * share)));
+    const vmask low = lift < -0.5;
+    const vec ratio = vec_select(low, (1 + alpha * y) * share, 1 + lift);
+    const vec size_part = size * (lift - quick_log_sum(ratio, vec_zero_where(low, lift - (ratio - 1))));
     const vec half_deviance = poisson_half_deviance(y, mean * share * (1 + alpha * y)) + size_part;
     assessed row = {.half_deviance = vec_select(mean < 0, vec_of(NAN), half_deviance),
                     .score = gap * a,
@@ -139,6 +140,39 @@ WK_INLINE assessed assess_at(const wk_law_of_rows *law, const route by, const wk
     }
 }
 
+/* The Poisson's half deviances, with y log y from a table. Returns false unless the block is full, so that the table
+ * pays, and its responses are counts so small that little cancels. */
+static bool add_small_counts(const linked *means, wk_family_rows *rows, vec *sum) {
+    enum { SMALL = 64 };
+    if (rows->count < WK_BLOCK) return false;
+    int32_t counts[WK_BLOCK];
+    vint all = {0};
+    vmask unsuited = {0};
+    for (size_t i = 0; i < WK_BLOCK; i += WK_LANES) {
+        const vec y = vec_load(rows->response + i);
+        const vint whole = __builtin_convertvector(vec_min(vec_abs(y), vec_of(SMALL - 1)), vint);
+        memcpy(counts + i, &whole, sizeof whole);
+        all |= whole, unsuited |= __builtin_convertvector(whole, vec) != y;
+    }
+    if (vec_any(unsuited)) return false;
+    double table[SMALL];
+    vec k = {0};
+    size_t bound = 0;
+    for (size_t l = 0; l < WK_LANES; l++) k[l] = (double)l, bound |= (size_t)all[l];
+    for (size_t at = 0; at <= bound; at += WK_LANES, k += WK_LANES)
+        vec_store(table + at, k * quick_log(vec_max(k, vec_of(1))) - k);
+    vec total = {0};
+    for (size_t i = 0; i < WK_BLOCK; i += WK_LANES) {
+        vec own = {0};
+        _Pragma("GCC unroll 8") for (size_t l = 0; l < WK_LANES; l++) own[l] = table[counts[i + l]];
+        fetch_upcoming(rows, 0, i);
+        total += vec_load(rows->weight + i) *
+                 (vec_fma(-vec_load(rows->response + i), means[i / WK_LANES].log_mean, own) + means[i / WK_LANES].mean);
+    }
+    *sum = total;
+    return true;
+}
+
 /* `by` and `variance` are constants where this is inlined. Each loop keeps only the arithmetic that it uses, since the
  * processor overlaps short chains of steps better than long ones. */
 WK_INLINE void sweep(const wk_law_of_rows *law, const route by, const wk_variance variance, bool observed,
@@ -147,7 +181,9 @@ WK_INLINE void sweep(const wk_law_of_rows *law, const route by, const wk_varianc
     if (variance == WK_TWEEDIE) take_powers(rows, law->power, means, costly);
     const size_t count = rows->count;
     vec half_deviance = {0}, pearson = {0}, magnitude = {0}, by_shape = {0}, by_shape_2 = {0};
-    for (size_t i = 0; i < count; i += WK_LANES) {
+    const bool tabled =
+        by == BY_LOG && variance == WK_POISSON && !detailed && add_small_counts(means, rows, &half_deviance);
+    for (size_t i = 0; !tabled && i < count; i += WK_LANES) {
         const vec weighted =
             vec_load(rows->weight + i) * assess_at(law, by, variance, false, rows, means, costly, i).half_deviance;
         fetch_upcoming(rows, 0, i);
@@ -162,7 +198,8 @@ WK_INLINE void sweep(const wk_law_of_rows *law, const route by, const wk_varianc
         vec_store(rows->information + i, weight * (observed ? row.observed : row.expected));
         pearson += variance == WK_GAUSSIAN ? 2 * weight * row.half_deviance
                                            : vec_zero_where(row.expected == 0, score * (row.score / row.expected));
-        magnitude += weight * row.magnitude + vec_abs(score * vec_load(rows->predictor + i));
+        const vec slope = tabled ? weight * vec_load(rows->response + i) : score; /* of what rounds, in the predictor */
+        magnitude += weight * row.magnitude + vec_abs(slope * vec_load(rows->predictor + i));
     }
     for (size_t i = 0; detailed && i < count; i += WK_LANES) {
         const assessed row = assess_at(law, by, variance, true, rows, means, costly, i);

@@ -7,6 +7,8 @@
 
 static const double SMALL_WORK = 2e5; /* rows times their squared entries: this much can afford double-double */
 
+static const double LEAST_PIVOT = 1e-4; /* with which doubles keep 12 digits */
+
 static double typical_response(const wk_regression *data) {
     const wk_variable *response = data->stand_in ? data->stand_in : data->response;
     if (!data->design.intercept || response->is_factor) return 0;
@@ -126,6 +128,27 @@ static double step(const wk_cholesky *factor, const wk_evaluation *at, double *w
     return wk_dot(factor->size, work, at->score);
 }
 
+/* Whether a glance at some of the rows shows that a pass in doubles would be wasted. An exact dependence among those
+ * shows nothing, as a sparse column may simply be absent from them. */
+static wilks_status looks_fragile(const wilks_context *ctx, const wk_glm *glm, wk_arena *arena, bool *out,
+                                  wilks_error *error) {
+    enum { THINNING = 256, MOST_COLUMNS = 40 };
+    *out = false;
+    const wk_frame *frame = glm->data->frame;
+    if (glm->basis.design->slot_count || glm->lik.size > MOST_COLUMNS || frame->used < THINNING * 1024 ||
+        frame->table->spread)
+        return WILKS_OK;
+    wk_glm sample = *glm;
+    sample.thinning = THINNING;
+    wk_evaluation at = wk_evaluation_new(arena, &glm->lik);
+    wk_cholesky factor = wk_cholesky_new(arena, glm->lik.size, 0);
+    if (arena->failed) return wk_out_of_memory(error);
+    WK_TRY(wk_glm_evaluate(ctx, &sample, NULL, WK_WANT_SCORE | WK_WANT_EXPECTED, &at, NULL, error));
+    WK_TRY(wk_cholesky_factor(ctx, &at.information, 0, 1e-13, &factor, error));
+    *out = isfinite(at.value) && factor.least_pivot < LEAST_PIVOT / 2;
+    return WILKS_OK;
+}
+
 /* Leaves out->theta NULL when doubles will not do. */
 static wilks_status solve_in_doubles(const wilks_context *ctx, wilks_fit *fit, wk_arena *arena, wk_least_squares *out,
                                      wilks_error *error) {
@@ -140,9 +163,11 @@ static wilks_status solve_in_doubles(const wilks_context *ctx, wilks_fit *fit, w
     if (one != SIZE_MAX) theta[one] = centre;
 
     bool fragile;
+    WK_TRY(looks_fragile(ctx, glm, arena, &fragile, error));
+    if (fragile) return WILKS_OK;
     WK_TRY(wk_glm_evaluate(ctx, glm, theta, WK_WANT_SCORE | WK_WANT_EXPECTED, &at, NULL, error));
     if (!isfinite(at.value)) return wk_fail(error, WILKS_ERR_DOMAIN, "the response is too large to square; rescale it");
-    WK_TRY(wk_glm_is_fragile(ctx, fit, &at.information, 1e-4, &fragile, error));
+    WK_TRY(wk_glm_is_fragile(ctx, fit, &at.information, LEAST_PIVOT, &fragile, error));
     if (fragile) return WILKS_OK;
     const double total = at.pearson, weight = one == SIZE_MAX ? 1 : wk_matrix_get(&at.information, one, one);
     const double of_mean = one == SIZE_MAX ? 0 : at.score[one] * at.score[one] / weight;

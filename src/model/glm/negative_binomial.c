@@ -108,11 +108,21 @@ static joint joint_of(const wk_glm_model *model) {
     return both;
 }
 
+/* Their score and information, between evaluations with and without alpha. */
+static void copy_coefficients(const wk_glm_model *model, const wk_evaluation *from, wk_evaluation *to) {
+    const size_t size = model->glm.lik.size, m = model->glm.lik.diagonal;
+    const wk_matrix *a = &from->information, *b = &to->information;
+    memcpy(to->score, from->score, size * sizeof(double));
+    memcpy(b->lead, a->lead, m * sizeof(double));
+    for (size_t j = 0; j < size; j++)
+        memcpy(b->rect + j * (b->size - m), a->rect + j * (a->size - m), (size - m) * sizeof(double));
+}
+
 /* Gives the fit, which was finished with alpha held, its last parameter. */
 static wilks_status extend(wilks_fit *fit, wilks_error *error) {
     wk_glm_model *model = fit->model;
     const wk_optimum held = fit->optimum;
-    const size_t last = model->glm.lik.size, m = model->glm.lik.diagonal, q = last - m;
+    const size_t last = model->glm.lik.size;
     joint *both = wk_new(&fit->arena, joint, 1);
     if (!both) return wk_out_of_memory(error);
     *both = joint_of(model);
@@ -124,11 +134,19 @@ static wilks_status extend(wilks_fit *fit, wilks_error *error) {
     out->at.value = held.at.value, out->at.noise = held.at.noise, out->at.pearson = held.at.pearson;
     memcpy(out->theta, held.theta, last * sizeof(double));
     out->theta[last] = log(model->glm.law.alpha);
-    memcpy(out->at.score, held.at.score, last * sizeof(double));
-    memcpy(out->at.information.lead, held.at.information.lead, m * sizeof(double));
-    for (size_t j = 0; j < last; j++)
-        memcpy(out->at.information.rect + j * (q + 1), held.at.information.rect + j * q, q * sizeof(double));
+    copy_coefficients(model, &held.at, &out->at);
     border(&out->at.information, NULL, pow(model->glm.law.alpha * model->theta_error, -2));
+    return WILKS_OK;
+}
+
+/* The reverse: the joint evaluation as one with alpha held. */
+static wilks_status narrow(const wilks_context *ctx, wilks_fit *fit, const wk_evaluation *both, wilks_error *error) {
+    const wk_glm_model *model = fit->model;
+    double own[3];
+    WK_TRY(wk_negative_binomial_saturated(ctx, model, model->glm.law.alpha, own, error));
+    wk_evaluation *out = &fit->optimum.at;
+    out->value = both->value - own[0], out->noise = both->noise, out->pearson = both->pearson;
+    copy_coefficients(model, both, out);
     return WILKS_OK;
 }
 
@@ -150,8 +168,10 @@ static wilks_status maximize_jointly(const wilks_context *ctx, wilks_fit *fit, w
     /* The moment estimate, but not so near the Poisson that the search could miss a maximum further out. */
     memcpy(optimum.theta, fit->optimum.theta, last * sizeof(double));
     optimum.theta[last] = log(fmax(fit->optimum.at.pearson / model->facts.weight - 1, 0.05) / mean);
-    const wk_newton_options options = {
-        .max_iterations = fit->options.max_iterations, .observe = above_poisson, .user = &both};
+    const wk_newton_options options = {.max_iterations = fit->options.max_iterations,
+                                       .finish = WK_WANT_EXPECTED,
+                                       .observe = above_poisson,
+                                       .user = &both};
     WK_TRY(wk_newton_maximize(ctx, &both.glm.lik, optimum.theta, &options, &optimum, error));
     fit->optimum.iterations = optimum.iterations;
     const double curvature = wk_matrix_get(&optimum.at.information, last, last);
@@ -167,7 +187,7 @@ static wilks_status maximize_jointly(const wilks_context *ctx, wilks_fit *fit, w
     model->glm.law = both.glm.law;
     model->glm.law.alpha = exp(optimum.theta[last]);
     if (optimum.outcome != WILKS_OUTCOME_BOUNDARY) memcpy(fit->optimum.theta, optimum.theta, last * sizeof(double));
-    return WILKS_OK;
+    return *arrived ? narrow(ctx, fit, &optimum.at, error) : WILKS_OK;
 }
 
 wilks_status wk_fit_negative_binomial(const wilks_context *ctx, wilks_fit *fit, wilks_error *error) {
@@ -177,8 +197,9 @@ wilks_status wk_fit_negative_binomial(const wilks_context *ctx, wilks_fit *fit, 
     const wilks_status status = model->facts.sum > 0 ? maximize_jointly(ctx, fit, &arena, &arrived, error) : WILKS_OK;
     wk_arena_free(&arena);
     WK_TRY(status);
-    /* At the joint maximum, all that is left to do is to take the expected information. */
-    const wk_newton_options options = {.max_iterations = fit->options.max_iterations, .scoring = arrived};
+    /* At the joint maximum this has only the verdict left to give. */
+    const wk_newton_options options = {
+        .max_iterations = fit->options.max_iterations, .scoring = arrived, .first = arrived ? &fit->optimum.at : NULL};
     WK_TRY(wk_glm_maximize(ctx, &model->glm, options, &fit->optimum, model->direction, error));
     if (isnan(model->theta_error)) fit->optimum.outcome = WILKS_OUTCOME_NOT_CONVERGED;
     if (fit->optimum.outcome == WILKS_OUTCOME_NOT_CONVERGED) return WILKS_OK;

@@ -42,8 +42,10 @@ static wilks_status fit_sample(const wilks_context *ctx, const wk_glm *glm, cons
     wk_likelihood *lik = &sample.glm.lik;
     sample.glm.thinning = thinning_for(glm);
     lik->methods = &methods, lik->observations /= (double)sample.glm.thinning, lik->information_cost = 0;
-    /* The sample's own error is a decrement of about the number of parameters, and the last step is taken unchecked. */
-    const wk_newton_options options = {.max_iterations = 12, .tolerance = (double)lik->size / lik->observations};
+    /* The sample's own error is a decrement of about the number of parameters, and the last step is taken unchecked.
+     * Its expected information is the nearer to that of all the rows. */
+    const wk_newton_options options = {
+        .max_iterations = 12, .tolerance = (double)lik->size / lik->observations, .scoring = true};
     return wk_newton_maximize(ctx, lik, anchor, &options, out, error);
 }
 
