@@ -57,7 +57,8 @@ wilks_status wk_package_read(wk_package *package, wk_buffer *to, bool *done, wil
         return wk_workbook_damaged(package->name, "its compressed data are damaged", error);
     wk_buffer_add(to, piece, (size_t)size);
     if (to->failed) return wk_out_of_memory(error);
-    return wk_check_expansion(package->name, package->file.size, package->unpacked += (size_t)size, error);
+    package->unpacked += (size_t)size;
+    return wk_check_expansion(package->name, package->file.size, package->unpacked, error);
 }
 
 wilks_status wk_package_parse(wk_package *package, const char *part, wk_xml_handler handler, wilks_error *error) {

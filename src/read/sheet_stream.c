@@ -62,7 +62,7 @@ static bool has_comment(const char *begin, const char *end) {
 
 /* The start of a row that states its number; NULL if there is none. */
 static const char *find_row(const char *from, const char *end) {
-    const char *row = from < end ? memmem(from, (size_t)(end - from), ROW_START, sizeof ROW_START - 1) : NULL;
+    const char *row = from ? memmem(from, (size_t)(end - from), ROW_START, sizeof ROW_START - 1) : NULL;
     return row && memchr(row + sizeof ROW_START - 1, '"', (size_t)(end - row) - (sizeof ROW_START - 1)) ? row : NULL;
 }
 
