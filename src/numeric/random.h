@@ -3,16 +3,19 @@
 #ifndef WK_NUMERIC_RANDOM_H
 #define WK_NUMERIC_RANDOM_H
 
+#include "base/context.h"
+
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 
-enum { WK_RANDOM_WORDS = 32 };
+enum { WK_RANDOM_WORDS = 64 };
 
 typedef struct wk_random {
     uint64_t seed, replicate, counter;
     uint64_t words[WK_RANDOM_WORDS];
     unsigned left;
+    wk_isa isa; /* set it for a long stream; the bits are the same */
 } wk_random;
 
 static inline wk_random wk_random_stream(uint64_t seed, uint64_t replicate) {
@@ -20,6 +23,14 @@ static inline wk_random wk_random_stream(uint64_t seed, uint64_t replicate) {
 }
 
 void wk_random_refill(wk_random *random);
+
+/* Writes the words of `count` counters, eight each, from the end of `words` backward. */
+void wk_philox_fill(const wk_random *random, size_t count, uint64_t *words);
+
+struct wk_random_kernels {
+    void (*fill)(const wk_random *random, uint64_t *words); /* the same, for all WK_RANDOM_WORDS */
+};
+WK_DECLARE_KERNELS(wk_random_kernels);
 
 static inline uint64_t wk_random_bits(wk_random *random) {
     if (!random->left) wk_random_refill(random);

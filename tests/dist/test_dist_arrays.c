@@ -118,10 +118,40 @@ static void the_quantile_of_a_counts_cdf_is_that_count(void **state) {
     wilks_dist_free(dist);
 }
 
+/* Those of version 0.1.0, whose bits come from Random123's scalar code. */
+static void a_seed_keeps_its_draws_on_every_instruction_set(void **state) {
+    (void)state;
+    static const struct {
+        const char *law;
+        double last;
+    } cases[] = {{"uniform", 0.8483679555492346},
+                 {"normal", 0.990211337573678},
+                 {"gamma(1.2)", 0.21921603610024096},
+                 {"poisson(4)", 6.0},
+                 {"poisson(700)", 665.0},
+                 {"binomial(9000, 0.6)", 5333.0},
+                 {"hyper(900, 700, 800)", 447.0}};
+    const char *kernels[] = {"baseline", "avx2", "avx512"};
+    static double draws[10000];
+    for (size_t k = 0; k < COUNT(kernels); k++) {
+        wilks_context *ctx;
+        if (wilks_context_new(&(wilks_context_options){.kernels = kernels[k]}, &ctx, NULL)) continue;
+        for (size_t i = 0; i < COUNT(cases); i++) {
+            wilks_dist *dist;
+            must(wilks_dist_new(ctx, cases[i].law, NULL, &dist, &error));
+            must(wilks_dist_sample(ctx, dist, 7, COUNT(draws), draws, &error));
+            assert_close(cases[i].law, draws[COUNT(draws) - 1], cases[i].last, 1e-15);
+            wilks_dist_free(dist);
+        }
+        wilks_context_free(ctx);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(short_arrays_agree_on_every_instruction_set),
         cmocka_unit_test(long_arrays_agree),
+        cmocka_unit_test(a_seed_keeps_its_draws_on_every_instruction_set),
         cmocka_unit_test(the_quantile_of_a_counts_cdf_is_that_count),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

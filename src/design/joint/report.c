@@ -2,9 +2,9 @@
 #include "design/joint/joint.h"
 
 #include "base/text.h"
+#include "numeric/sort.h"
 
 #include <gsl/gsl_eigen.h>
-#include <gsl/gsl_sort_double.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,7 +19,7 @@ static double *eigenvalues(wk_arena *arena, const double *a, size_t n) {
     gsl_matrix_view matrix = gsl_matrix_view_array(copy, n, n);
     gsl_vector_view values = gsl_vector_view_array(out, n);
     gsl_eigen_symm(&matrix.matrix, &values.vector, &work);
-    gsl_sort(out, 1, n);
+    wk_sort(out, n);
     for (size_t i = 0; i < n; i++) out[i] = 0 - out[i];
     return out;
 }

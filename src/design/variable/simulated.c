@@ -6,7 +6,6 @@
 #include "numeric/sort.h"
 
 #include <float.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { BLOCK = 8192 };
@@ -16,29 +15,30 @@ typedef struct sampling {
     uint64_t seed;
     size_t count;
     double *out;
+    wk_isa isa;
 } sampling;
 
 static wilks_status draw_block(void *job, size_t index, size_t worker, wilks_error *error) {
     (void)worker;
     const sampling *s = job;
     wk_random random = wk_random_stream(s->seed, index);
+    random.isa = s->isa;
     const size_t count = wk_min(BLOCK, s->count - index * BLOCK);
     const wk_member *member = wk_rv_as_member(s->v);
     double *out = s->out + index * BLOCK;
     if (member) member->dist->draws(&random, member->a, count, out);
-    for (size_t i = 0; i < count; i++) {
-        if (!member) out[i] = s->v->draw(s->v, &random);
-        if (isnan(out[i]))
-            return wk_fail(error, WILKS_ERR_DOMAIN,
-                           "the function, or a distribution's argument, is undefined at some values of the variables; "
-                           "restrict their ranges");
-    }
-    return WILKS_OK;
+    for (size_t i = 0; !member && i < count; i++) out[i] = s->v->draw(s->v, &random);
+    bool undefined = false; /* the test is of two values at once */
+    for (size_t i = 0; 2 * i < count; i++) undefined |= isunordered(out[i], out[count - 1 - i]);
+    if (!undefined) return WILKS_OK;
+    return wk_fail(error, WILKS_ERR_DOMAIN,
+                   "the function, or a distribution's argument, is undefined at some values of the variables; "
+                   "restrict their ranges");
 }
 
 wilks_status wk_rv_sample(const wilks_context *ctx, const wk_rv *v, uint64_t seed, size_t count, double *out,
                           wilks_error *error) {
-    sampling job = {v, seed, count, out};
+    sampling job = {v, seed, count, out, wk_context_isa(ctx)};
     const wk_tasks tasks = {(count + BLOCK - 1) / BLOCK, v->serial ? 1 : 15 * v->draw_cost * count, NULL, &job,
                             draw_block};
     return wk_tasks_run(ctx, &tasks, error);
@@ -114,39 +114,33 @@ static wilks_status sort_batch(void *job, size_t index, size_t worker, wilks_err
     return WILKS_OK;
 }
 
-/* Merges `more` into the first `count` of `all`, from the back. */
-static void merge_into(double *all, size_t count, const double *more, size_t extra) {
-    while (count && extra) {
-        const double own = all[count - 1], other = more[extra - 1];
-        all[count + extra - 1] = own > other ? own : other;
-        count -= own > other, extra -= !(own > other);
-    }
-    memcpy(all, more, extra * sizeof *all);
-}
+/* The sorted batches are merged in parts, each of which has the draws between two of the first batch's. */
+enum { PARTS = 200 };
 
 typedef struct merging {
-    double *all, *spare;
-    size_t count, width; /* of all the draws, and of the sorted runs */
+    const double *batches;
+    size_t each;
+    double *all;
 } merging;
 
-static wilks_status merge_pair(void *job, size_t index, size_t worker, wilks_error *error) {
-    (void)worker, (void)error;
-    const merging *m = job;
-    double *first = m->all + 2 * index * m->width, *spare = m->spare + index * m->width;
-    const size_t extra = wk_min(m->width, m->count - (2 * index + 1) * m->width);
-    merge_into(first, m->width, memcpy(spare, first + m->width, extra * sizeof *spare), extra);
-    return WILKS_OK;
+static size_t part_start(const merging *m, size_t part, const double *batch) {
+    if (part == 0 || part == PARTS) return part ? m->each : 0;
+    return wk_count_up_to(batch, m->each, m->batches[part * m->each / PARTS]);
 }
 
-static wilks_status merge_batches(const wilks_context *ctx, double *all, size_t each, wilks_error *error) {
-    merging m = {all, malloc(each * (WK_BATCHES / 2) * sizeof *all), each * WK_BATCHES, each};
-    wilks_status status = m.spare ? WILKS_OK : wk_out_of_memory(error);
-    for (; !status && m.width < m.count; m.width *= 2) {
-        const size_t pairs = (m.count + m.width - 1) / m.width / 2;
-        status = wk_tasks_run(ctx, &(wk_tasks){pairs, 3. * m.count, NULL, &m, merge_pair}, error);
+static wilks_status merge_part(void *job, size_t index, size_t worker, wilks_error *error) {
+    (void)worker, (void)error;
+    const merging *m = job;
+    size_t starts[WK_BATCHES], before = 0, size = 0;
+    for (size_t k = 0; k < WK_BATCHES; k++) before += starts[k] = part_start(m, index, m->batches + k * m->each);
+    for (size_t k = 0; k < WK_BATCHES; k++) {
+        const double *batch = m->batches + k * m->each;
+        const size_t count = part_start(m, index + 1, batch) - starts[k];
+        memcpy(m->all + before + size, batch + starts[k], count * sizeof *batch);
+        size += count;
     }
-    free(m.spare);
-    return status;
+    wk_sort(m->all + before, size);
+    return WILKS_OK;
 }
 
 wilks_status wk_rv_simulate(const wilks_context *ctx, wk_arena *arena, const wk_rv *v, size_t draws, uint64_t seed,
@@ -164,7 +158,8 @@ wilks_status wk_rv_simulate(const wilks_context *ctx, wk_arena *arena, const wk_
     WK_TRY(wk_tasks_run(
         ctx, &(wk_tasks){WK_BATCHES, 100. * out->draws, NULL, &(sampling){.count = each, .out = batches}, sort_batch},
         error));
-    WK_TRY(merge_batches(ctx, memcpy(all, batches, out->draws * sizeof *all), each, error));
+    WK_TRY(wk_tasks_run(ctx, &(wk_tasks){PARTS, 20. * out->draws, NULL, &(merging){batches, each, all}, merge_part},
+                        error));
     const wk_rv_kind kind = kind_of_draws(all, out->draws);
     for (size_t k = 0; k < WK_BATCHES; k++) out->batches[k] = empirical(arena, batches + k * each, each, kind);
     out->whole = empirical(arena, all, out->draws, kind);
