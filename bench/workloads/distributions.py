@@ -70,6 +70,18 @@ def functions(bench: Bench, rng: np.random.Generator) -> None:
                 bench.compare(f"{name}, parsed", parsed, peers, group=group, tolerance=1e-9)
 
 
+def joint(bench: Bench, rng: np.random.Generator) -> None:
+    name = "normal log density in 12 dimensions, 300,000 points"
+    if not bench.wants(name):
+        return
+    root = rng.normal(size=(12, 12))
+    cov = root @ root.T + np.eye(12)
+    law = wilks.Distribution(f"mvnormal(cov = matrix(c{tuple(cov.ravel().tolist())}, 12))", threads=bench.threads)
+    x = law.sample(300_000)
+    peers = {"SciPy": partial(stats.multivariate_normal(cov=cov).logpdf, x)}
+    bench.compare(name, partial(law.logpdf, x), peers, group="distribution functions, joint", tolerance=1e-9)
+
+
 def samplers(bench: Bench, rng: np.random.Generator) -> None:
     for text, peer in SAMPLERS:
         law = wilks.Distribution(text, threads=bench.threads)
@@ -118,5 +130,5 @@ def reports(bench: Bench, rng: np.random.Generator) -> None:
 
 def run(bench: Bench) -> None:
     rng = np.random.default_rng(1)
-    for workloads in (functions, samplers, reports):
+    for workloads in (functions, joint, samplers, reports):
         workloads(bench, rng)

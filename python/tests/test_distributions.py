@@ -47,3 +47,13 @@ def test_the_sequential_test_stops_at_its_limit():
         test.result().log_ratio
         == wilks.sprt("x ~ bernoulli", {"x": [1] * 20}, null="prob=0.5", alt="prob=0.7").log_ratio
     )
+
+
+def test_a_correlated_density_on_many_points():
+    law = wilks.Distribution("mvnormal(mean = c(1, -1), cov = rbind(c(4, 1), c(1, 2)))")
+    points = law.sample(5003, seed=2)
+    u, v = (points - [1, -1]).T
+    want = -(2 * u * u - 2 * u * v + 4 * v * v) / 14 - math.log(2 * math.pi * math.sqrt(7))
+    points[[3, 4, 5002]] = [[math.nan, 0], [math.inf, math.inf], [0, -math.inf]]
+    want[[3, 4, 5002]] = [math.nan, -math.inf, -math.inf]
+    assert law.logpdf(points) == pytest.approx(want, rel=1e-13, nan_ok=True)

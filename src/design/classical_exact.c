@@ -117,6 +117,8 @@ typedef struct network {
     size_t arriving_count;
     path *next; /* NULL at the last free column, when each `probability` has been summed over the later paths */
     size_t next_count;
+    const size_t *later; /* the totals of the columns after this one */
+    size_t later_count;
     size_t left[MOST_ROWS], after[MOST_ROWS];
 } network;
 
@@ -143,14 +145,43 @@ static uint64_t node_of(const network *net) {
     return node;
 }
 
+static double log_of(const network *net, size_t k) { return net->log_factorial[k] - net->log_factorial[k - 1]; }
+
+/* No way to fill the later columns has less surprise than this. With m a cell's expected count, the sum of x log m is
+ * the same for them all, and log x! - x log m is least at the whole part of m. */
+static double least_later_surprise(const network *net) {
+    size_t total = 0;
+    for (size_t j = 0; j < net->later_count; j++) total += net->later[j];
+    const double share = 1. / total, log_total = log_of(net, total);
+    double least = 0;
+    for (size_t i = 0; i < net->rows; i++)
+        for (size_t j = 0; net->after[i] && j < net->later_count; j++) {
+            const double expected = (double)(net->after[i] * net->later[j]) * share;
+            const int mode = (int)expected;
+            least += net->log_factorial[mode] +
+                     (expected - mode) * (log_of(net, net->after[i]) + log_of(net, net->later[j]) - log_total);
+        }
+    return least;
+}
+
+/* A path that is surprising enough however it ends is counted now, and goes no further. */
+static void extend_paths(network *net, double surprise, double probability) {
+    const double enough = net->needed - least_later_surprise(net) - surprise;
+    size_t open = net->arriving_count;
+    double settled = 0;
+    for (; open && net->arriving[open - 1].surprise >= enough; open--) settled += net->arriving[open - 1].probability;
+    net->p_value += settled * probability;
+    net->steps += 16 * (open + 1) + net->arriving_count / 4; /* paths have to be sorted */
+    if (net->next_count + open > MOST_PATHS) net->steps = MOST_STEPS;
+    if (!open || net->steps >= MOST_STEPS) return;
+    const uint64_t node = node_of(net);
+    for (const path *p = net->arriving; p < net->arriving + open; p++)
+        net->next[net->next_count++] = (path){node, p->surprise + surprise, p->probability * probability};
+}
+
 static void take_column(network *net, double surprise, double log_probability) {
     if (net->next) {
-        net->steps += 16 * net->arriving_count; /* paths have to be sorted */
-        if (net->next_count + net->arriving_count > MOST_PATHS) net->steps = MOST_STEPS;
-        const uint64_t node = node_of(net);
-        const double probability = exp(log_probability);
-        for (const path *p = net->arriving; p < net->arriving + net->arriving_count && net->steps < MOST_STEPS; p++)
-            net->next[net->next_count++] = (path){node, p->surprise + surprise, p->probability * probability};
+        extend_paths(net, surprise, exp(log_probability));
         return;
     }
     net->steps++;
@@ -172,11 +203,12 @@ static double log_choose(const network *net, size_t n, size_t k) {
 
 /* Tries each way to spread `count` over the rows from `row` on, which have `room` between them. */
 static void fill_column(network *net, size_t row, size_t count, size_t room, double surprise, double log_probability) {
-    if (row == net->rows) {
-        take_column(net, surprise, log_probability);
+    const size_t own = net->left[row], later = room - own;
+    if (row + 1 == net->rows) {
+        net->after[row] = own - count;
+        take_column(net, surprise + net->log_factorial[count], log_probability + log_choose(net, own, count));
         return;
     }
-    const size_t own = net->left[row], later = room - own;
     for (size_t x = count > later ? count - later : 0; x <= count && x <= own && net->steps < MOST_STEPS; x++) {
         net->after[row] = own - x;
         fill_column(net, row + 1, count - x, later, surprise + net->log_factorial[x],
@@ -241,6 +273,7 @@ static wilks_status enumerate_tables(wk_test *test, wilks_numbers rows, wilks_nu
     for (size_t j = 0, count = 1, left = (size_t)test->n; j + 1 < columns.count; left -= totals[j++]) {
         net.next = j + 2 == columns.count ? NULL : paths == room ? room + MOST_PATHS : room;
         net.next_count = 0;
+        net.later = totals + j + 1, net.later_count = columns.count - j - 1;
         expand(&net, paths, count, totals[j], left);
         if (net.steps >= MOST_STEPS || !net.next) break;
         count = merge_runs(net.next, net.next_count, paths);

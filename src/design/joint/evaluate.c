@@ -1,5 +1,6 @@
 #include "design/joint/joint.h"
 
+#include "base/fold.h"
 #include "base/parallel.h"
 #include "numeric/quadrature.h"
 
@@ -94,14 +95,53 @@ static double corner_mass(corner c) {
     return mass.converged || mass.value < 1e-290 ? mass.value : NAN;
 }
 
-static double gaussian_log_density(const wk_joint *joint, const double *x) {
-    double gap[WK_JOINT_MAX_SIZE], log_scale = 0;
-    for (size_t i = 0; i < joint->size; i++) {
-        if (isinf(gap[i] = x[i] - joint->mean[i])) return -INFINITY;
-        log_scale += log(joint->root[i * joint->size + i]) + WK_LOG_SQRT_2PI;
+typedef struct densities {
+    const wk_joint *joint;
+    unsigned tail;
+    size_t count;
+    const double *x;
+    double *out;
+} densities;
+
+/* A few points are whitened side by side, so that their steps overlap. */
+enum { ABREAST = 8 };
+
+static void squared_distances(const wk_joint *joint, const double *x, size_t count, double *out) {
+    const size_t n = joint->size;
+    double z[WK_JOINT_MAX_SIZE][ABREAST], sums[ABREAST] = {0};
+    for (size_t i = 0; i < n; i++) {
+        const double *row = joint->root + i * n;
+        double gap[ABREAST];
+        _Pragma("GCC unroll 8") for (size_t k = 0; k < ABREAST; k++) gap[k] =
+            x[(k < count ? k : 0) * n + i] - joint->mean[i];
+        for (size_t j = 0; j < i; j++)
+            _Pragma("GCC unroll 8") for (size_t k = 0; k < ABREAST; k++) gap[k] -= row[j] * z[j][k];
+        _Pragma("GCC unroll 8") for (size_t k = 0; k < ABREAST; k++) z[i][k] = gap[k] / row[i];
+        for (size_t k = 0; k < ABREAST; k++) sums[k] += z[i][k] * z[i][k];
     }
-    wk_cholesky_whiten(&joint->factor, gap);
-    return -wk_dot(joint->size, gap, gap) / 2 - log_scale;
+    memcpy(out, sums, count * sizeof *out);
+}
+
+static bool is_missing(const double *point, size_t size) {
+    bool missing = false;
+    for (size_t i = 0; i < size; i++) missing |= isnan(point[i]);
+    return missing;
+}
+
+static wilks_status gaussian_densities(void *job, size_t index, size_t worker, wilks_error *error) {
+    (void)worker, (void)error;
+    const densities *d = job;
+    const size_t n = d->joint->size, first = index * BLOCK, end = wk_min(first + BLOCK, d->count);
+    double log_scale = 0;
+    for (size_t i = 0; i < n; i++) log_scale += log(d->joint->root[i * n + i]) + WK_LOG_SQRT_2PI;
+    for (size_t k = first; k < end; k += ABREAST)
+        squared_distances(d->joint, d->x + k * n, wk_min(ABREAST, end - k), d->out + k);
+    for (size_t k = first; k < end; k++) {
+        const bool infinite = isnan(d->out[k]) && !is_missing(d->x + k * n, n);
+        const double value = infinite ? -INFINITY : -d->out[k] / 2 - log_scale;
+        d->out[k] = d->tail & WK_LOG ? value : exp(value);
+    }
+    return WILKS_OK;
 }
 
 /* Independent Poisson counts, given their total; their masses keep their digits at any size. */
@@ -160,16 +200,16 @@ wilks_status wk_joint_evaluate(const wilks_context *ctx, const wilks_dist *dist,
         return wk_fail(error, WILKS_ERR_DOMAIN,
                        "the covariance is singular, so there is no density; take a margin of %zu coordinates",
                        joint->factor.rank);
+    if (function->quantity == WK_OF_DENSITY && joint->gaussian) {
+        densities job = {joint, function->tail, count, x, out};
+        const double cost = (5 + joint->size * joint->size / 5.) * count;
+        return wk_tasks_run(ctx, &(wk_tasks){(count + BLOCK - 1) / BLOCK, cost, NULL, &job, gaussian_densities}, error);
+    }
     for (size_t k = 0; k < count; k++, x += joint->size) {
-        bool missing = false;
-        for (size_t i = 0; i < joint->size; i++) missing |= isnan(x[i]);
         out[k] = NAN;
-        if (missing) continue;
+        if (is_missing(x, joint->size)) continue;
         switch (function->quantity) {
-        case WK_OF_DENSITY:
-            out[k] = wk_tail_convert((joint->gaussian ? gaussian_log_density : multinomial_log_mass)(joint, x), WK_LOG,
-                                     function->tail);
-            break;
+        case WK_OF_DENSITY: out[k] = wk_tail_convert(multinomial_log_mass(joint, x), WK_LOG, function->tail); break;
         case WK_OF_CDF: WK_TRY(corner_probability(ctx, dist, x, function->tail, &out[k], error)); break;
         case WK_OF_MGF: out[k] = wk_tail_convert(creal(log_transform(joint, x, 1)), WK_LOG, function->tail); break;
         case WK_OF_CF_REAL: out[k] = creal(cexp(log_transform(joint, x, I))); break;
