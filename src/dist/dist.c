@@ -137,7 +137,7 @@ double wk_dist_quantile(const wk_dist *dist, double p, const double *a, unsigned
 bool wk_standard_has_vectors(const wk_standard *form, wk_standard_function function) {
     if (!isnormal(form->scale) || !isnormal(form->rate) || !isnormal(form->scale / form->rate)) return false;
     if (form->kind < WK_STANDARD_ITERATIVE) return true;
-    if (form->kind == WK_STANDARD_WALD) return form->a > 1e-100 && form->a < 1e100;
+    if (form->kind == WK_STANDARD_WALD) return form->a > 1e-100 && form->a < 1e4; /* beyond, z - 1 has too few digits */
     const bool gamma = isinf(form->b), central = form->ncp == 0;
     const double mixing = wk_standard_mixing(form), least = fmin(form->a, form->b);
     if (least < 1e-3 || fmax(form->a, gamma ? 0 : form->b) > 1e12) return false;

@@ -29,7 +29,7 @@ wk_moments wk_exponential_power_moments(double c) {
 
 /* In two loops, since logarithms overlap better with nothing between them. */
 static void exponentials(wk_random *random, size_t count, double *out) {
-    for (size_t i = 0; i < count; i++) out[i] = wk_random_uniform(random);
+    wk_random_uniforms(random, count, out);
     for (size_t i = 0; i < count; i++) out[i] = -log(out[i]);
 }
 

@@ -13,7 +13,7 @@ typedef struct tails {
 WK_INLINE vec deviance(double k, vec mean, vec excess) {
     static const double series[] = {1. / 25, 1. / 23, 1. / 21, 1. / 19, 1. / 17, 1. / 15,
                                     1. / 13, 1. / 11, 1. / 9,  1. / 7,  1. / 5,  1. / 3};
-    const vec plain = excess - k * quick_log(mean / k);
+    const vec ratio = mean / k, plain = k * ((ratio - 1) - quick_log(ratio));
     if (k < 4) return plain;
     const vec v = excess / (2 * k + excess), s = v * v;
     return vec_select(s < 0.0625, v * (excess - 2 * k * s * vec_polynomial(s, series, WK_COUNT(series))), plain);
@@ -283,7 +283,7 @@ static tails t_tails_at(const wk_prepared *law, vec odds, vec sign, bool with_ta
     const tails odd = odds_tails(&law->odd, odds, with_tails);
     sign = law->form.ncp > 0 ? sign : -sign;
     const vec lower = even.lower + sign * odd.lower, upper = even.upper + sign * odd.upper;
-    const vec kernel = even.kernel + sign * odd.kernel, least = vec_of(2e-3);
+    const vec kernel = even.kernel + sign * odd.kernel, least = vec_of(0.02);
     return (tails){only_where(lower > least * even.lower, lower / 2), only_where(upper > least * even.upper, upper / 2),
                    only_where(kernel > least * even.kernel, kernel / 2),
                    (even.kernel * even.bend + sign * odd.kernel * odd.bend) / kernel};
@@ -336,12 +336,15 @@ static vec wald_quantile_at(const wk_prepared *law, vec p, unsigned tail) {
     return invert(wald_tails, law, p, lower_of(p, tail), upper_of(p, tail), guess);
 }
 
+/* Near underflow a product or a ratio would lose its digits. */
+WK_INLINE vec unless_tiny(vec z) { return only_where(vec_abs(z) > 1e-280, z); }
+
 #define LOOPS(name)                                                                                                    \
     WK_METHOD(name##_log_density) {                                                                                    \
-        for (size_t i = 0; i < count; i++) v[i] = name##_log_density_at(law, v[i]);                                    \
+        for (size_t i = 0; i < count; i++) v[i] = name##_log_density_at(law, unless_tiny(v[i]));                       \
     }                                                                                                                  \
     WK_METHOD(name##_cdf) {                                                                                            \
-        for (size_t i = 0; i < count; i++) v[i] = name##_cdf_at(law, v[i], tail);                                      \
+        for (size_t i = 0; i < count; i++) v[i] = name##_cdf_at(law, unless_tiny(v[i]), tail);                         \
     }                                                                                                                  \
     WK_METHOD(name##_quantile) {                                                                                       \
         for (size_t i = 0; i < count; i++) v[i] = name##_quantile_at(law, v[i], tail);                                 \

@@ -28,6 +28,16 @@ void wk_random_refill(wk_random *random) {
     random->counter += random->left / 8;
 }
 
+void wk_random_uniforms(wk_random *random, size_t count, double *out) {
+    for (size_t i = 0; i < count;) {
+        if (!random->left) wk_random_refill(random);
+        size_t left = random->left;
+        for (const size_t end = count - i < left ? count : i + left; i < end; i++)
+            out[i] = wk_uniform_of_bits(random->words[--left]);
+        random->left = (unsigned)left;
+    }
+}
+
 /* Lemire (2019). */
 uint64_t wk_random_below(wk_random *random, uint64_t count) {
     for (;;) {

@@ -37,10 +37,16 @@ static inline uint64_t wk_random_bits(wk_random *random) {
     return random->words[--random->left];
 }
 
-/* Strictly between 0 and 1. */
-static inline double wk_random_uniform(wk_random *random) {
-    return ((double)(int64_t)(wk_random_bits(random) >> 12) + 0.5) * 0x1p-52;
+/* Strictly between 0 and 1: the middle of one of 2^52 equal steps. */
+static inline double wk_uniform_of_bits(uint64_t bits) {
+    const union {
+        uint64_t bits;
+        double value;
+    } from_one = {bits >> 12 | UINT64_C(0x3FF) << 52};
+    return from_one.value - (1 - 0x1p-53);
 }
+
+static inline double wk_random_uniform(wk_random *random) { return wk_uniform_of_bits(wk_random_bits(random)); }
 
 uint64_t wk_random_below(wk_random *random, uint64_t count); /* 0 to count - 1, without bias */
 
@@ -64,6 +70,7 @@ double wk_random_gamma(wk_random *random, double shape);
 double wk_random_beta(wk_random *random, double a, double b);
 
 /* Many draws are the same as that many single ones, and share their set-up. */
+void wk_random_uniforms(wk_random *random, size_t count, double *out);
 void wk_random_gammas(wk_random *random, double shape, size_t count, double *out);
 void wk_random_poissons(wk_random *random, double mean, size_t count, double *out);
 void wk_random_binomials(wk_random *random, double size, double prob, size_t count, double *out);

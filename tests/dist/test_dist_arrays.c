@@ -20,7 +20,7 @@ static void choose_points(wilks_dist *dist, size_t count, double *x, double *p) 
         p[i] = pow(10, -1.5 * (i - 19));
         x[i] = wk_rv_quantile(dist->variable, p[i], i % 2);
     }
-    memcpy(x, (double[]){NAN, INFINITY, -INFINITY, 0, 1, -1e300, 2.5}, 7 * sizeof *x);
+    memcpy(x, (double[]){NAN, INFINITY, -INFINITY, 0, 1, -1e300, 2.5, 1e-320}, 8 * sizeof *x);
     p[17] = NAN;
 }
 
