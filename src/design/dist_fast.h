@@ -1,5 +1,5 @@
-/* For a long array it pays to tabulate the function first: counts by value, and the rest by short polynomials, each of
- * which is checked against the function to 13 digits. What the table does not cover is left to the caller. */
+/* For many points of a costly function it pays to tabulate it first: counts by value, and the rest by short
+ * polynomials, each checked against the function to 13 digits. What the table does not cover is left to the caller. */
 #ifndef WK_DESIGN_DIST_FAST_H
 #define WK_DESIGN_DIST_FAST_H
 

@@ -27,10 +27,28 @@ WK_INLINE vec on_side_of(vec p, unsigned tail, vec distance) {
 }
 
 WK_METHOD(normal_log_density) { EACH v[i] = -0.5 * v[i] * v[i] - WK_LOG_SQRT_2PI; }
+/* Within 4 of the mean a shorter polynomial will do, and the rounding of the square is harmless. */
 WK_METHOD(normal_cdf) {
+    /* P(Z > a) exp(a^2 / 2) (a + 5) in 3/2 - 10 / (a + 5) */
+    static const double scaled[] = {2.415667122106842e-06,   1.1141228989314844e-06, -2.4604703596015424e-05,
+                                    -1.4086557624831686e-05, 0.00024478875062390577, -6.141400999018857e-06,
+                                    -0.002631096176062154,   0.004718113777865094,   0.020065654215053366,
+                                    -0.1373087038723841,     0.42321611843120843,    -0.8727767493985404,
+                                    1.320487434187441,       -1.5041046519625603,    1.277720177606225};
     vec outer[WK_STAGE];
-    EACH outer[i] = normal_density(v[i]);
-    EACH outer[i] = vec_select(v[i] == 0, vec_of(0.5), outer[i] * normal_tail_ratio(vec_abs(v[i])));
+    vmask unusual = {0};
+    EACH outer[i] = 1 / (vec_abs(v[i]) + 5);
+    EACH outer[i] *= vec_polynomial(vec_fma(outer[i], vec_of(-10), vec_of(1.5)), scaled, WK_COUNT(scaled));
+    EACH {
+        vec scale;
+        const vec rest = reduced_expm1(-0.5 * v[i] * v[i], &scale);
+        outer[i] *= vec_fma(scale, rest, scale);
+        unusual |= (vec_abs(v[i]) > 4) | (v[i] == 0);
+    }
+    if (vec_any(unusual)) EACH {
+            const vec far = normal_density(v[i]) * normal_tail_ratio(vec_abs(v[i]));
+            outer[i] = vec_select(vec_abs(v[i]) > 4, far, vec_select(v[i] == 0, vec_of(0.5), outer[i]));
+        }
     from_outer_tails(count, v, outer, tail);
 }
 WK_METHOD(normal_quantile) {

@@ -237,6 +237,7 @@ static const wk_rv *only_coordinate(wk_arena *arena, const wk_joint *joint) {
 wilks_status wk_joint_parse(wk_workshop *shop, const char *text, const wilks_dist_options *options,
                             const wk_joint **out, const wk_rv **single, wilks_error *error) {
     const wk_expr *call;
+    if (!strstr(text, "mvnorm") && !strstr(text, "multinom")) return WILKS_OK; /* the others are parsed only once */
     WK_TRY(wk_expr_parse(&shop->arena, text, &call, error));
     if (wk_expr_is(call, WK_EXPR_BINARY, "~")) call = call->args[1];
     wk_joint joint = {.gaussian =

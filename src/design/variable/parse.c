@@ -120,11 +120,11 @@ static wilks_status parse_member(wk_workshop *shop, const wk_expr *law, wk_sourc
     if (out->parents) return WILKS_OK;
     const int ncp = wk_dist_argument_index(dist, "ncp");
     if (ncp >= 0 && a[ncp] == 0) dist = wk_dist_find(dist->name);
-    if (dist == wk_dist_find("t") && a[0] == INFINITY) { /* as in R */
+    if (a[0] == INFINITY && dist == wk_dist_find("t")) { /* as in R */
         dist = wk_dist_find("normal");
         memmove(a, a + 1, 2 * sizeof *a);
     }
-    if (dist == wk_dist_find("f") && a[0] > 0 && a[1] == INFINITY) {
+    if (a[0] > 0 && a[1] == INFINITY && dist == wk_dist_find("f")) {
         dist = wk_dist_find("gamma");
         a[0] = a[1] = a[0] / 2;
     }
