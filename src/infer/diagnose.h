@@ -19,8 +19,7 @@ typedef enum wk_diagnostic {
 
 extern const char *const wk_diagnostic_names[WK_DIAGNOSTICS];
 
-/* Fills, in one pass, each of `out` that is not NULL with a value for every row of the table. NaN where there is none.
- */
+/* Fills, in one pass, each of `out` that is not NULL with a value or NaN for every row of the table. */
 wilks_status wk_diagnose(const wilks_context *ctx, const wilks_fit *fit, uint64_t seed,
                          double *const out[WK_DIAGNOSTICS], wilks_error *error);
 

@@ -8,13 +8,6 @@
 
 enum { SKETCH_LENGTH = 512, LARGEST_SKETCHED = 400, MOST_LEVELS = 64 };
 
-static bool names_column(const wilks_table *table, wilks_texts names, const wk_column *column, bool exactly) {
-    for (size_t i = 0; i < names.count; i++)
-        if (exactly ? !strcmp(names.items[i], column->name) : wk_table_match(table, names.items[i]) == column)
-            return true;
-    return false;
-}
-
 /* Whether a variable's name holds the column's: as the whole of it, or, unless `whole`, as a part. */
 static bool in_variables(const wk_frame *frame, const char *name, bool whole) {
     const size_t length = strlen(name);
@@ -36,18 +29,18 @@ wilks_status wk_fit_inputs(const wilks_fit *fit, wk_arena *arena, wk_inputs *out
     const wilks_texts right = wk_expr_names(arena, sided ? formula->args[1] : formula);
     *out = (wk_inputs){wk_new(arena, wk_input_column, table->count), 0};
     if (arena->failed) return wk_out_of_memory(error);
-    const bool dot = names_column(table, right, &(wk_column){.name = "."}, true);
+    const bool dot = wk_table_names(table, right, &(wk_column){.name = "."}, true);
     for (const wk_column *column = table->columns; column < table->columns + table->count; column++) {
-        const bool response = names_column(table, left, column, false),
-                   named = names_column(table, all, column, !fit->terms);
+        const bool response = wk_table_names(table, left, column, false),
+                   named = wk_table_names(table, all, column, !fit->terms);
         if (!response && !named && !(dot && in_variables(fit->frame, column->name, true))) continue;
-        bool needed = !response || (fit->terms && names_column(table, right, column, false));
-        if (dot && names_column(table, right, column, true)) needed &= in_variables(fit->frame, column->name, false);
+        bool needed = !response || (fit->terms && wk_table_names(table, right, column, false));
+        if (dot && wk_table_names(table, right, column, true)) needed &= in_variables(fit->frame, column->name, false);
         out->items[out->count++] =
             (wk_input_column){.name = column->name,
                               .needed = needed,
                               .text = column->type == WK_COLUMN_FACTOR,
-                              .na_is_level = names_column(table, column->levels, &(wk_column){.name = "NA"}, true)};
+                              .na_is_level = wk_table_names(table, column->levels, &(wk_column){.name = "NA"}, true)};
     }
     return WILKS_OK;
 }

@@ -8,11 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-int wk_compare_numbers(const void *a, const void *b) {
-    const double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 /* A cache of recent values spares the sort nearly all repeats. */
 static wilks_status collect_values(const wilks_context *ctx, const void *job, size_t first, size_t count,
                                    wk_buffer *out, wilks_error *error) {

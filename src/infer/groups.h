@@ -28,6 +28,4 @@ typedef struct wk_partition {
 wilks_status wk_groups_partition(const wk_groups *groups, size_t rows, wk_arena *arena, wk_partition *out,
                                  wilks_error *error);
 
-int wk_compare_numbers(const void *a, const void *b); /* for qsort() */
-
 #endif

@@ -1,8 +1,8 @@
 #include "infer/limits.h"
 
-#include "infer/groups.h"
 #include "infer/rows.h"
 #include "infer/stored.h"
+#include "numeric/sort.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -107,14 +107,6 @@ static wilks_status plot_profiles(wk_plotting *p) {
     return WILKS_OK;
 }
 
-static bool names_column(const wilks_table *table, wilks_texts names, const wk_column *column, bool exactly) {
-    for (size_t i = 0; i < names.count; i++)
-        if (names.items[i] &&
-            (exactly ? !strcmp(names.items[i], column->name) : wk_table_match(table, names.items[i]) == column))
-            return true;
-    return false;
-}
-
 static wilks_status read_model(wk_plotting *p, wk_arena *arena) {
     const wilks_fit *fit = p->fit;
     const wk_expr *model;
@@ -127,11 +119,11 @@ static wilks_status read_model(wk_plotting *p, wk_arena *arena) {
     const wilks_texts weights = {(const char *[]){fit->options.weights, fit->options.freq}, 2};
     p->covariates = wk_new(arena, const wk_column *, p->table->count);
     if (arena->failed) return wk_out_of_memory(p->error);
-    const bool has_dot = names_column(p->table, right, &(wk_column){.name = "."}, true);
+    const bool has_dot = wk_table_names(p->table, right, &(wk_column){.name = "."}, true);
     for (const wk_column *column = p->table->columns; column < p->table->columns + p->table->count; column++) {
-        const bool dotted = has_dot && !names_column(p->table, weights, column, false);
-        if (column->type != WK_COLUMN_UNREAD && !names_column(p->table, left, column, false) &&
-            (dotted || names_column(p->table, right, column, !fit->terms)))
+        const bool dotted = has_dot && !wk_table_names(p->table, weights, column, false);
+        if (column->type != WK_COLUMN_UNREAD && !wk_table_names(p->table, left, column, false) &&
+            (dotted || wk_table_names(p->table, right, column, !fit->terms)))
             p->covariates[p->covariate_count++] = column;
     }
     return WILKS_OK;

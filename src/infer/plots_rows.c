@@ -1,6 +1,6 @@
 /* The per-row values that plots are made from. */
-#include "infer/groups.h"
 #include "infer/plots.h"
+#include "numeric/sort.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,5 @@
 /* Predictions for new rows. A confidence interval is made on the scale of the predictor. A prediction interval takes
- * the fitted distribution's quantiles at a level widened by the error of its mean, which is exact under least squares.
- */
+ * the fitted distribution's quantiles at a level widened by the error of its mean, exactly so in least squares. */
 #include "infer/covariance.h"
 #include "infer/quantity.h"
 #include "infer/rows.h"

@@ -7,11 +7,16 @@
 /* Into increasing order. Values that are in it already cost one look. */
 void wk_sort(double *values, size_t count);
 
-/* The value that sorting would put at `rank`, which it puts there, with none larger before it and none smaller after.
- */
+/* Moves to `rank`, and returns, the value that sorting would put there. The rest go to their sides of it. */
 double wk_select(double *values, size_t count, size_t rank);
 
 /* Also drops repeats, and returns how many values are left. */
 size_t wk_sort_distinct(double *values, size_t count);
+
+/* For qsort() of records that start with a number. */
+static inline int wk_compare_numbers(const void *a, const void *b) {
+    const double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
 
 #endif

@@ -1,5 +1,4 @@
-/* One table of a report as CSV, headed by its JSON keys. A list of sections gives one table, with their rows stacked.
- */
+/* One table of a report as CSV, headed by its JSON keys. The rows of a list of sections are stacked. */
 #include "base/csv_field.h"
 #include "render/page.h"
 

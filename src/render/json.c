@@ -1,5 +1,4 @@
-/* A report as JSON. Written directly, so that a number has the fewest digits that give it back and a row is one line.
- */
+/* A report as JSON. Written directly, so that a number has its shortest exact digits and a row is one line. */
 #include "base/text.h"
 #include "render/page.h"
 

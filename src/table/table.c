@@ -117,6 +117,14 @@ const wk_column *wk_table_match(const wilks_table *table, const char *name) {
     return exact ? exact : loose_matches(table, name, loose) == 1 ? loose[0] : NULL;
 }
 
+bool wk_table_names(const wilks_table *table, wilks_texts names, const wk_column *column, bool exactly) {
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        if (name && (exactly ? !strcmp(name, column->name) : wk_table_match(table, name) == column)) return true;
+    }
+    return false;
+}
+
 wilks_status wk_table_find(const wilks_table *table, const char *name, const wk_column **out, wilks_error *error) {
     if ((*out = wk_table_match(table, name))) return WILKS_OK;
     const wk_column *loose[2];

@@ -67,6 +67,9 @@ wilks_status wk_table_check_new(wilks_table *table, const char *name, const void
 /* The column with exactly this name, or else the only one that differs just in letter case; NULL if there is none. */
 const wk_column *wk_table_match(const wilks_table *table, const char *name);
 
+/* Whether one of the names, which may be NULL, is the column's: exactly, or else by wk_table_match(). */
+bool wk_table_names(const wilks_table *table, wilks_texts names, const wk_column *column, bool exactly);
+
 /* As wk_table_match(), but failing with the nearest name. */
 wilks_status wk_table_find(const wilks_table *table, const char *name, const wk_column **out, wilks_error *error);
 

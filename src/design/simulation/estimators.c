@@ -4,22 +4,22 @@
 
 static const char *const fit_names[] = {"mle", "moments"};
 
-static wk_estimate *add(wk_estimators *list, wk_estimate estimate) {
-    wk_estimate *items = wk_arena_grow(&list->subject->arena, list->items, list->count, sizeof *items);
+static wk_estimator *add(wk_estimators *list, wk_estimator estimate) {
+    wk_estimator *items = wk_arena_grow(&list->subject->arena, list->items, list->count, sizeof *items);
     if (!items) return NULL;
     items[list->count] = estimate;
     list->items = items;
     return &items[list->count++];
 }
 
-static wk_estimate aimed_at_parameter(const wk_subject *subject, wk_estimate estimate, size_t j) {
+static wk_estimator aimed_at_parameter(const wk_subject *subject, wk_estimator estimate, size_t j) {
     estimate.target = subject->parameters[j], estimate.target_name = subject->model->parameters[j];
     estimate.parameter = j;
     return estimate;
 }
 
 /* `aim` has the target that was asked for, if any. */
-static wilks_status add_fit(wk_estimators *list, wk_estimate aim, size_t method, wilks_error *error) {
+static wilks_status add_fit(wk_estimators *list, wk_estimator aim, size_t method, wilks_error *error) {
     wk_subject *subject = list->subject;
     const size_t size = subject->model->size;
     if (!size)
@@ -36,7 +36,7 @@ static wilks_status add_fit(wk_estimators *list, wk_estimate aim, size_t method,
     return WILKS_OK;
 }
 
-static wilks_status add_statistic(wk_estimators *list, wk_estimate aim, const char *text, bool conditioned,
+static wilks_status add_statistic(wk_estimators *list, wk_estimator aim, const char *text, bool conditioned,
                                   wilks_error *error) {
     wk_subject *subject = list->subject;
     const wk_expr *expr;
@@ -62,7 +62,7 @@ static wilks_status add_statistic(wk_estimators *list, wk_estimate aim, const ch
 wilks_status wk_estimators_read(wk_subject *subject, const wilks_simulate_options *options, const double *theta,
                                 size_t n, wk_estimators *out, wilks_error *error) {
     *out = (wk_estimators){.subject = subject};
-    wk_estimate aim = {.parameter = subject->model->size};
+    wk_estimator aim = {.parameter = subject->model->size};
     if (options->target) {
         const wk_expr *expr;
         WK_TRY(wk_parse_named(&subject->arena, options->target, &aim.target_name, &expr, error));
@@ -99,7 +99,7 @@ wilks_status wk_bench_open(const wilks_context *ctx, wk_arena *arena, const wk_e
                       .values = wk_new(arena, double, count), .std_errors = wk_new(arena, double, count)};
     size_t scratch_size = 0;
     for (size_t k = 0; k < count && !arena->failed; k++) {
-        const wk_estimate *e = &estimators->items[k];
+        const wk_estimator *e = &estimators->items[k];
         if (e->by == WK_BY_STATISTIC) out->works[k] = wk_statistic_work_new(arena, &e->statistic, capacity);
         if (e->derived && wk_tape_scratch_size(e->derived) > scratch_size)
             scratch_size = wk_tape_scratch_size(e->derived);
@@ -117,7 +117,7 @@ void wk_bench_close(wk_bench *bench) {
 }
 
 static void take_fitted(wk_bench *bench, size_t k, const wk_refitted *fit) {
-    const wk_estimate *e = &bench->estimators->items[k];
+    const wk_estimator *e = &bench->estimators->items[k];
     if (!fit->estimates || !fit->std_errors || fit->outcome == WILKS_OUTCOME_NOT_CONVERGED)
         return; /* with no maximum, the estimates are their limits */
     if (!e->derived) {
@@ -138,7 +138,7 @@ wilks_status wk_bench_run(wk_bench *bench, const double *x, size_t n, const doub
         WK_TRY(wk_refit_moments(bench->refits[WK_BY_MOMENTS], x, n, theta, &fits[WK_BY_MOMENTS], error));
     bench->loglik = fits[WK_BY_MLE].loglik;
     for (size_t k = 0; k < bench->estimators->count; k++) {
-        const wk_estimate *e = &bench->estimators->items[k];
+        const wk_estimator *e = &bench->estimators->items[k];
         bench->values[k] = bench->std_errors[k] = NAN;
         if (e->by != WK_BY_STATISTIC)
             take_fitted(bench, k, &fits[e->by]);

@@ -8,7 +8,7 @@
 #include <wilks/design.h>
 
 /* One number computed from a sample. A fit gives one for each parameter. */
-typedef struct wk_estimate {
+typedef struct wk_estimator {
     enum { WK_BY_MLE, WK_BY_MOMENTS, WK_BY_STATISTIC } by;
     const char *name;
     wk_node target; /* WK_NO_NODE: it estimates nothing that was named */
@@ -17,11 +17,11 @@ typedef struct wk_estimate {
     const wk_tape *derived; /* that function, and its slope in the first parameter */
     wk_statistic statistic;
     bool conditioned; /* the statistic's mean given the sufficient statistic; it follows the plain one */
-} wk_estimate;
+} wk_estimator;
 
 typedef struct wk_estimators {
     wk_subject *subject;
-    wk_estimate *items;
+    wk_estimator *items;
     size_t count;
     bool fits[2]; /* whether any is by the first two methods */
     wk_conditional conditional;

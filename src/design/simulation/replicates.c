@@ -100,7 +100,7 @@ static void allocate(wk_arena *arena, job *j) {
     j->truths = wk_new(arena, double, estimators->count);
     if (j->plan->level && estimators->loglik) j->out->in_region = wk_new(arena, double, count);
     for (size_t k = 0; k < estimators->count && !arena->failed; k++) {
-        const wk_estimate *e = &estimators->items[k];
+        const wk_estimator *e = &estimators->items[k];
         wk_draws *draws = &j->out->draws[k];
         j->truths[k] = wk_subject_evaluate(estimators->subject, e->target, 0, j->plan->theta);
         draws->twins = draws->values = wk_new(arena, double, count);

@@ -132,7 +132,7 @@ static double relative_efficiency(const wk_simulation *s, size_t k) {
 
 static void note_estimate(wk_simulation *s, size_t k, const wk_known_moments *known, wilks_report *report) {
     const wk_behaviour *at = &s->summaries[k];
-    const wk_estimate *e = &s->estimators.items[k];
+    const wk_estimator *e = &s->estimators.items[k];
     const char *label = wk_simulation_label(s, k, &s->subject.arena);
     if (!label) return;
     if (at->defined < s->plan.replicates)
@@ -192,7 +192,7 @@ static void report_estimates(wk_simulation *s, const wk_information *information
     wk_item *table = wk_report_table(report, "estimators", "Estimators", all, WK_COUNT(all));
     wk_item *error_table = wk_report_table(report, NULL, "Monte Carlo errors", errors, WK_COUNT(errors));
     for (size_t k = 0; k < s->estimators.count; k++) {
-        const wk_estimate *e = &s->estimators.items[k];
+        const wk_estimator *e = &s->estimators.items[k];
         const wk_behaviour *at = &s->summaries[k];
         const double bound = e->target ? wk_information_bound(&s->subject, information, e->target, s->plan.n) : NAN;
         const double efficiency = bound / at->variance.value,
@@ -282,7 +282,7 @@ static wilks_status summarize(wk_simulation *s, wk_known_moments **known, wilks_
     *known = wk_new(arena, wk_known_moments, count);
     if (arena->failed) return wk_out_of_memory(error);
     for (size_t k = 0; k < count; k++) {
-        const wk_estimate *e = &s->estimators.items[k];
+        const wk_estimator *e = &s->estimators.items[k];
         wk_behaviour *at = &s->summaries[k];
         s->truths[k] = wk_subject_evaluate(&s->subject, e->target, 0, s->plan.theta);
         *at = wk_behaviour_of(&s->replicates.draws[k], s->plan.replicates, s->truths[k], s->scratch);

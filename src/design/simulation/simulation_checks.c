@@ -8,7 +8,7 @@
 #define NOT_ANCILLARY 1e-4 /* a p-value; small, so that chance seldom gives the verdict */
 
 const char *wk_simulation_label(wk_simulation *s, size_t k, wk_arena *arena) {
-    const wk_estimate *e = &s->estimators.items[k];
+    const wk_estimator *e = &s->estimators.items[k];
     const bool vague = e->by != WK_BY_STATISTIC && s->subject.model->size > 1;
     return wk_arena_format(arena, "%s%s%s", e->name, vague ? " of " : "", vague ? e->target_name : "");
 }
@@ -197,7 +197,7 @@ static wilks_status evaluate_on_data(wk_simulation *s, wk_bench *bench, wilks_re
     WK_TRY(wk_bench_run(bench, s->data, n, s->plan.theta, error));
     wk_item *table = wk_report_table(report, "estimates", "On the data", headings, WK_COUNT(headings));
     for (size_t k = 0; k < s->estimators.count; k++) {
-        const wk_estimate *e = &s->estimators.items[k];
+        const wk_estimator *e = &s->estimators.items[k];
         wk_conditional_mean found = {bench->values[k], 0, e->by == WK_BY_STATISTIC ? WK_EXACT : WK_NUMERIC};
         if (e->conditioned)
             WK_TRY(wk_conditional_average(s->subject.ctx, &s->estimators.conditional, &bench->works[k],

@@ -212,6 +212,10 @@ static double draw_tabled(const wk_law *law, wk_random *random) {
 }
 
 void wk_law_sample(wk_law *law, wk_random *random, size_t count, double *out) {
+    if (law->tabled && law->model->family && !law->model->truncated) {
+        law->model->family->draws(random, arguments(law, 0), count, out);
+        return;
+    }
     for (size_t i = 0; i < count; i++)
         out[i] = !law->tabled         ? wk_pieces_quantile(law, wk_random_uniform(random))
                  : law->log_kept > -5 ? draw_tabled(law, random)
