@@ -109,7 +109,6 @@ double wk_graph_apply(const wk_graph_node *node, const double *args) {
     case WK_OP_CONSTANT: return node->value;
     case WK_OP_COLUMN:
     case WK_OP_PARAMETER: return NAN;
-
     case WK_OP_LOG_PGAMMA: return wk_log_pgamma(args[0], args[1], node->index);
     case WK_OP_LOG_PBETA: return wk_log_pbeta(args[0], args[1], args[2], node->index);
     case WK_OP_POW_BY_LOG: return pow(args[0], args[1]);

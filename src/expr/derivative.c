@@ -172,7 +172,6 @@ static wk_node tail_slope(wk_graph *g, wk_graph_node tail, size_t k) {
 static wk_node partial(wk_graph *g, wk_node y, size_t k) {
     const wk_graph_node at = wk_graph_at(g, y);
     switch (at.op) {
-
     case WK_OP_LOG_PGAMMA:
     case WK_OP_LOG_PBETA: return tail_slope(g, at, k);
     case WK_OP_IFELSE:

@@ -78,11 +78,11 @@ typedef enum wk_op {
     WK_OP_LBETA,
     WK_OP_CHOOSE,
     WK_OP_PSIGAMMA,   /* of order b: 0 is digamma, 1 trigamma */
-    WK_OP_LOG_PGAMMA, /* see wk_graph_log_pgamma() */
+    WK_OP_LOG_PGAMMA, /* a log tail at a of the gamma law of shape b, with two derivatives in each; see `index` */
 
     /* Three. */
     WK_OP_IFELSE,
-    WK_OP_LOG_PBETA,
+    WK_OP_LOG_PBETA,  /* the same of the beta law */
     WK_OP_POW_BY_LOG, /* a^b, given c = log(a); only a tape makes it */
     WK_OP_COUNT,
 } wk_op;
@@ -144,10 +144,6 @@ static inline wk_node wk_sub(wk_graph *g, wk_node a, wk_node b) { return wk_grap
 static inline wk_node wk_mul(wk_graph *g, wk_node a, wk_node b) { return wk_graph_binary(g, WK_OP_MUL, a, b); }
 static inline wk_node wk_div(wk_graph *g, wk_node a, wk_node b) { return wk_graph_binary(g, WK_OP_DIV, a, b); }
 static inline wk_node wk_neg(wk_graph *g, wk_node a) { return wk_graph_unary(g, WK_OP_NEG, a); }
-
-/* Log tails of the gamma law of unit scale, and of the beta law. Each has two derivatives in every argument. */
-wk_node wk_graph_log_pgamma(wk_graph *graph, wk_node x, wk_node shape, bool upper);
-wk_node wk_graph_log_pbeta(wk_graph *graph, wk_node x, wk_node shape1, wk_node shape2, bool upper);
 
 /* Writes the arguments of a node, and returns their number. */
 size_t wk_graph_arguments(const wk_graph *graph, wk_node node, wk_node out[WK_MAX_ARGUMENTS]);

@@ -134,11 +134,3 @@ wk_node wk_graph_binary(wk_graph *graph, wk_op op, wk_node a, wk_node b) {
 wk_node wk_graph_ifelse(wk_graph *graph, wk_node test, wk_node yes, wk_node no) {
     return wk_graph_make(graph, (wk_graph_node){.op = WK_OP_IFELSE, .args = {test, yes, no}});
 }
-
-wk_node wk_graph_log_pgamma(wk_graph *graph, wk_node x, wk_node shape, bool upper) {
-    return wk_graph_make(graph, (wk_graph_node){.op = WK_OP_LOG_PGAMMA, .args = {x, shape}, .index = upper});
-}
-
-wk_node wk_graph_log_pbeta(wk_graph *graph, wk_node x, wk_node shape1, wk_node shape2, bool upper) {
-    return wk_graph_make(graph, (wk_graph_node){.op = WK_OP_LOG_PBETA, .args = {x, shape1, shape2}, .index = upper});
-}

@@ -38,6 +38,11 @@ WK_INLINE vec exponential(vec a) {
     return (vec)(kept & (vmask)quick_exp((vec)(kept & (vmask)a)));
 }
 
+WK_INLINE vec exponential_less_one(vec a) {
+    const vmask huge = a > 710;
+    return vec_select(huge, vec_of(INFINITY), quick_expm1(vec_select(huge | (a < -700), vec_of(-700), a)));
+}
+
 WK_INLINE vec plogis(vec a) {
     const vec small = quick_exp(-vec_abs(a));
     return vec_select(a < 0, small, vec_of(1)) / (1 + small);
@@ -135,7 +140,7 @@ static __attribute__((noinline)) bool compute_function(const wk_step *step, cons
     case WK_OP_SIGN: EACH(vec_select(a > 0, vec_of(1), vec_select(a < 0, vec_of(-1), a)));
     case WK_OP_SQRT: EACH(vec_sqrt(a));
     case WK_OP_EXP: EACH(exponential(a));
-    case WK_OP_EXPM1: EACH(quick_expm1(a));
+    case WK_OP_EXPM1: EACH(exponential_less_one(a));
     case WK_OP_LOG: EACH(quick_log(a));
     case WK_OP_LOG1P: EACH(quick_log1p(a));
     case WK_OP_LOG1PEXP: EACH(logsumexp(vec_of(0), a));

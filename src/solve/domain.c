@@ -5,7 +5,8 @@
 
 enum { DECADES = 40, GRID = 4 * DECADES + 3 };
 
-void wk_domain_bound(wk_domain *domain, bool above, double bound, bool closed) {
+/* An upper bound, if `above`, or a lower one. */
+static void add_bound(wk_domain *domain, bool above, double bound, bool closed) {
     double *end = above ? &domain->upper : &domain->lower;
     bool *end_closed = above ? &domain->upper_closed : &domain->lower_closed;
     if (bound == *end) *end_closed &= closed;
@@ -21,7 +22,7 @@ static bool narrow_linear(wk_domain *domain, wk_function *slack, void *user, boo
         const double far = side * 1e6 * unit;
         if (!(fabs(slack(far, user) - intercept - slope * far) <= 1e-9 * fabs(slope * far))) return false;
     }
-    wk_domain_bound(domain, slope < 0, root, !strict);
+    add_bound(domain, slope < 0, root, !strict);
     return true;
 }
 
@@ -34,7 +35,7 @@ static void find_edge(wk_domain *domain, wk_function *slack, void *user, bool st
     }
     const double nearest = round(in * 1e6) / 1e6;
     if (fabs(nearest - in) < 1e-14 * fmax(1, fabs(in)) && slack(nearest, user) == 0) in = nearest;
-    wk_domain_bound(domain, above, in, !strict && isfinite(slack(in, user)));
+    add_bound(domain, above, in, !strict && isfinite(slack(in, user)));
 }
 
 bool wk_domain_narrow(wk_domain *domain, wk_function *slack, void *user, bool strict) {

@@ -16,9 +16,6 @@ static inline bool wk_domain_holds(const wk_domain *domain, double value) {
            (value < domain->upper || (domain->upper_closed && value == domain->upper));
 }
 
-/* Adds an upper bound, if `above`, or a lower one. */
-void wk_domain_bound(wk_domain *domain, bool above, double bound, bool closed);
-
 /* Narrows the domain to where `slack` is positive, or also zero unless `strict`, as far as that is one interval.
  * Returns whether the domain now says all that the condition does. */
 bool wk_domain_narrow(wk_domain *domain, wk_function *slack, void *user, bool strict);

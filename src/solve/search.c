@@ -141,17 +141,16 @@ static bool enough(const searcher *self, size_t starts) {
     if (search->brisk && best->outcome != WILKS_OUTCOME_NOT_CONVERGED && !best->unbounded) return true;
     if (search->exchangeable && interior && search->seed_count > 1) return true;
     const size_t own = starts - search->seed_count,
-                 fewest = (interior && search->shape != WK_SHAPE_TAME ? 1 : 2) * FEWEST_STARTS;
+                 fewest = (interior && (search->shape != WK_SHAPE_TAME || search->clustered) ? 1 : 2) * FEWEST_STARTS;
     size_t peaks = 0;
     for (size_t k = 0; k < self->kept.count; k++) peaks += self->kept.summits[k].outcome == WILKS_OUTCOME_OK;
     return own >= MOST_STARTS || (own >= fewest && self->kept.hits[0] >= (peaks > 1 ? 6 : 3));
 }
 
-/* A parameter that lies among the data may be a location, with a local maximum at each cluster. */
+/* A parameter that lies among the data may be a location. */
 static wilks_status hop(searcher *self, wilks_error *error) {
     const wk_search *search = self->search;
-    if (!self->kept.count || !search->place_count || search->shape != WK_SHAPE_UNKNOWN || search->exchangeable)
-        return WILKS_OK;
+    if (!self->kept.count || !search->place_count || !search->clustered) return WILKS_OK;
     for (size_t j = 0; j < self->size; j++) {
         const wk_summit *best = &self->kept.summits[0];
         if (best->outcome != WILKS_OUTCOME_OK || best->fates[j] != WK_FATE_REGULAR ||

@@ -22,7 +22,7 @@ typedef struct wk_search_level {
 /* What is known of a likelihood beforehand. */
 typedef enum wk_shape {
     WK_SHAPE_UNKNOWN,
-    WK_SHAPE_TAME,     /* it has no plateaus to get lost on, so other maxima can be sought from around the first */
+    WK_SHAPE_TAME,     /* any other maxima can be reached from around the first */
     WK_SHAPE_UNIMODAL, /* any interior maximum is the maximum */
 } wk_shape;
 
@@ -39,6 +39,7 @@ typedef struct wk_search {
     const double *seeds;
     size_t seed_count;
     wk_shape shape;
+    bool clustered;    /* a location may have a local maximum at each cluster of the data */
     bool brisk;        /* the first seed is near the answer, so the seeds are enough */
     bool exchangeable; /* as in a mixture: equal maxima are one, relabelled, and the seeds are enough */
 

@@ -100,6 +100,31 @@ static void censoring_truncation_and_kernels(void **state) {
     check_fits(cases, COUNT(cases), 1e-9);
 }
 
+/* One climb serves these models, so it must still see when there is no maximum. */
+static void regressions_with_one_maximum(void **state) {
+    (void)state;
+    static const char lives[] = "t,e,g\n3,1,0\n5,1,0\n9,0,0\n4,1,0\n12,1,1\n20,0,1\n7,1,1\n15,1,1\n";
+    static const char survivors[] = "t,e,g\n3,1,0\n5,1,0\n9,0,0\n4,1,0\n12,0,1\n20,0,1\n";
+    /* Each group's rate is its events over its time, and the variance of its logarithm is one over the events. */
+    const fit_case cases[] = {
+        {"two groups",
+         "censored(t, e) ~ exponential(exp(a + b*g))",
+         lives,
+         "ok",
+         2,
+         {log(3.0 / 21), log(21.0 / 54)},
+         {sqrt(1.0 / 3), sqrt(2.0 / 3)}},
+        {"a group with no event",
+         "censored(t, e) ~ exponential(exp(a + b*g))",
+         survivors,
+         "no_mle",
+         2,
+         {log(3.0 / 21), -INFINITY},
+         {sqrt(1.0 / 3), NAN}},
+    };
+    check_fits(cases, COUNT(cases), 1e-8);
+}
+
 static void mixtures_regressions_and_weights(void **state) {
     (void)state;
     static const fit_case cases[] = {
@@ -271,6 +296,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(other_families),
         cmocka_unit_test(censoring_truncation_and_kernels),
+        cmocka_unit_test(regressions_with_one_maximum),
         cmocka_unit_test(mixtures_regressions_and_weights),
         cmocka_unit_test(verdicts),
         cmocka_unit_test(auto_ranks_by_aic),

@@ -106,12 +106,10 @@ static void map_coefficients(wilks_fit *fit, const wk_row_model *model) {
 }
 
 static wilks_status estimate(const wilks_context *ctx, wilks_fit *fit, const wilks_fit *like, wilks_error *error) {
-
     wk_row_model *model = fit->model;
     const size_t count = model->dimension, size = model->likelihood.size = count - 1;
     double *totals = model->statistics = wk_new(&fit->arena, double, count + 1), total = 0;
     model->likelihood.lower = wk_new(&fit->arena, double, size);
-
     model->likelihood.flags = WK_CONCAVE;
     fit->optimum = wk_optimum_new(&fit->arena, &model->likelihood);
     if (fit->arena.failed) return wk_out_of_memory(error);

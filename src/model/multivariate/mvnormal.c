@@ -158,12 +158,10 @@ static wilks_status refuse_singular(const wilks_context *ctx, wilks_fit *fit, wi
 
 static wilks_status estimate(const wilks_context *ctx, wilks_fit *fit, const wilks_fit *like, wilks_error *error) {
     (void)like;
-
     wk_row_model *model = fit->model;
     wk_arena *arena = &fit->arena;
     const size_t d = model->dimension, size = model->likelihood.size = place(d, d, 0);
     const double n = model->likelihood.observations;
-
     model->constant = -n * (double)d * WK_LOG_SQRT_2PI;
     double *sums = wk_new(arena, double, (d + 1) * (d + 1)), *sample = model->statistics = wk_new(arena, double, size);
     const char **names = wk_new(arena, const char *, size);

@@ -28,13 +28,8 @@ wilks_status wk_builder_restrict(wk_builder *self, wilks_error *error);
 /* Joins the components, truncates, and sets all that describes the log density. */
 wilks_status wk_builder_combine(wk_builder *self, wilks_error *error);
 
-/* Turns conditions on one parameter into its domain; and does the same for what `f` needs to be defined. */
-void wk_builder_fold_conditions(wk_builder *self);
+/* Narrows the parameters' domains to what `f` needs to be defined. */
 void wk_builder_imply_domains(wk_builder *self, wk_node f);
-
-/* The tighter of a support and a further end. Returns whether that end may matter. */
-bool wk_support_narrow(const wk_model *model, wk_graph *graph, wk_support *support, bool above, wk_node end,
-                       bool closed);
 
 /* One of a family's expressions, at the response `x`. */
 wilks_status wk_component_text(wk_graph *graph, const wk_component *component, const char *text, wk_node x,

@@ -40,7 +40,8 @@ wilks_status wk_written_law(const wilks_fit *fit, const double *theta, const wk_
                             const double *x, wk_arena *arena, double *out, wilks_error *error) {
     wk_written *self = fit->model;
     const wk_model *model = self->model;
-    const size_t absent = self->predicting ? model->first_covariate : 0;
+    const double *const *covariates =
+        self->predicting || !wk_has_covariates(model) ? rows->numbers : rows->numbers + model->first_covariate;
     const bool takes_x = part != WK_LAW_MEAN && part != WK_LAW_VARIANCE;
     double *row = wk_new(arena, double, model->column_count);
     if (!row) return wk_out_of_memory(error);
@@ -49,11 +50,7 @@ wilks_status wk_written_law(const wilks_fit *fit, const double *theta, const wk_
     if (!law) WK_TRY(wk_law_new(&self->serial, model, &law, error));
     wilks_status status = WILKS_OK;
     for (size_t i = 0; i < rows->count && status != WILKS_ERR_MEMORY; i++) {
-        bool same_law = i;
-        for (size_t k = model->first_covariate; k < model->column_count; k++) {
-            same_law = same_law && row[k] == rows->numbers[k - absent][i];
-            row[k] = rows->numbers[k - absent][i];
-        }
+        const bool same_law = wk_take_covariates(model, covariates, i, row) && i;
         if (!same_law) status = wk_law_set(law, theta, row, NULL);
         out[i] = same_law && (!takes_x || x[i] == x[i - 1]) ? out[i - 1]
                  : status                                   ? NAN

@@ -73,14 +73,13 @@ static wilks_status add_expected(const void *job, const wk_rows *rows, void *scr
     const wk_model *model = self->lik->program->model;
     const size_t entries = model->size * model->size;
     double *one = scratch, *row = one + entries, *sums = partial;
+    memset(row, 0, model->column_count * sizeof *row);
     wk_law *law;
     wilks_status status = wk_law_new(self->ctx, model, &law, error);
     for (size_t i = 0; !status && i < rows->count; i++) {
-        bool repeats = i;
-        for (size_t k = model->first_covariate; k < model->column_count; k++) {
-            repeats = repeats && row[k] == rows->numbers[k][i];
-            row[k] = rows->numbers[k][i];
-        }
+        const bool repeats = !wk_has_covariates(model)
+                                 ? i > 0
+                                 : wk_take_covariates(model, rows->numbers + model->first_covariate, i, row) && i;
         if (!repeats) status = wk_law_set(law, self->theta, row, error);
         if (!repeats && !status) status = wk_law_information(law, one, error);
         for (size_t k = 0; k < entries; k++) sums[k] += status ? NAN : (rows->weight ? rows->weight[i] : 1) * one[k];

@@ -99,8 +99,9 @@ static void unpack(size_t p, size_t order, const double *outputs, wk_evaluation 
 }
 
 static wilks_status evaluate_form(const wilks_context *ctx, const wk_written_likelihood *lik, wk_form form,
-                                  const double *theta, size_t order, wk_evaluation *out, wilks_error *error) {
+                                  const double *theta, size_t wanted, wk_evaluation *out, wilks_error *error) {
     const wk_program *program = lik->program;
+    const size_t order = wanted == 1 && !program->slopes_alone ? 2 : wanted;
     const size_t p = lik->base.size, length = WK_OUT_JET + wk_jet_length(p, order);
     sweep self = {lik,
                   form == WK_PLAIN     ? program->plain
@@ -116,7 +117,7 @@ static wilks_status evaluate_form(const wilks_context *ctx, const wk_written_lik
     for (size_t k = 0; k < program->input_count; k++) inputs[k] = k < p ? theta[k] : lik->inputs[k];
     self.inputs = inputs;
     const wilks_status status = sum_outputs(ctx, &self, work, outputs, error);
-    if (!status) unpack(p, order, outputs, out);
+    if (!status) unpack(p, wanted, outputs, out);
     if (work != small) free(work);
     return status;
 }

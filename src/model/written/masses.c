@@ -66,11 +66,8 @@ static void share_integrals(masses *self, wk_row_kind kind, cut *cuts) {
 
 static void integrate_each(masses *self, const double *theta, wk_row_kind kind) {
     for (size_t i = 0; i < self->group.count; i++) {
-        bool repeats = i && kind == WK_EXACT;
-        for (size_t k = self->model->first_covariate; k < self->model->column_count; k++) {
-            repeats = repeats && self->row[k] == self->group.columns[k][i];
-            self->row[k] = self->group.columns[k][i];
-        }
+        const double *const *covariates = self->group.columns + self->model->first_covariate;
+        const bool repeats = wk_take_covariates(self->model, covariates, i, self->row) && i && kind == WK_EXACT;
         const cut range = cut_of(self->group, kind, i);
         if (!repeats) wk_integrator_bind(&self->integrator, theta, self->row);
         if (!repeats) integrate(self, range.low, range.high, self->jet);

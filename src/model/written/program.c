@@ -51,6 +51,7 @@ static wilks_status make_jets(compiler *self, guarded per_row, guarded once, wk_
     if (self->arena->failed) return wk_out_of_memory(error);
     out->has_rows = per_row.f != WK_ZERO || per_row.violations != WK_ZERO;
     for (size_t order = 0; order < 3; order++) {
+        if (order == 1 && !self->program->slopes_alone) continue;
         const size_t count = WK_OUT_JET + wk_jet_length(p, order);
         const wk_tape_outputs outputs = {
             .summed = summed, .summed_count = out->has_rows ? count : 0, .scalars = scalars, .scalar_count = count};
@@ -201,6 +202,8 @@ static wilks_status compile(compiler *self, wilks_error *error) {
     if (self->arena->failed) return wk_out_of_memory(error);
     for (size_t j = 0; j < model->size; j++) self->theta[j] = wk_graph_parameter(g, j);
     for (size_t i = 0; i < model->column_count; i++) self->columns[i] = wk_graph_column(g, i);
+    program->slopes_alone = model->size > 3 || model->unnormalized || model->censoring;
+    for (size_t j = 0; j < model->size; j++) program->slopes_alone |= model->kinked[j];
     WK_TRY(compile_conditions(self, error));
 
     const wk_node exact_violations = wk_add(g, self->exact_violations, self->row_violations);

@@ -13,7 +13,7 @@ enum { WK_OUT_MAGNITUDE, WK_OUT_VIOLATIONS, WK_OUT_JET };
 
 /* A function that is a sum over rows plus a part without rows, by order of derivative. NULL: it has no closed form. */
 typedef struct wk_jets {
-    const wk_tape *orders[3];
+    const wk_tape *orders[3]; /* see wk_program.slopes_alone */
     bool has_rows;
 } wk_jets;
 
@@ -37,6 +37,7 @@ typedef struct wk_program {
     const wk_model *model;
     size_t input_count, scratch_size; /* enough for any of the tapes */
 
+    bool slopes_alone; /* there are tapes of order 1; otherwise those of order 2 cost little more, and stand in */
     wk_jets plain[WK_ROW_KINDS];
     const wk_tape *scores[WK_ROW_KINDS]; /* stores each row's gradient */
     const wk_integrand *integrand;       /* for the kinds with no closed form, and a kernel's integral; or NULL */

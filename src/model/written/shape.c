@@ -45,7 +45,8 @@ static const concavity *concavity_of(const wk_dist *family, size_t k) {
 }
 
 static wk_shape shape_without_predictors(const wk_dist *family) {
-    static const char *const many_peaked[] = {"cauchy", "t", "f", "gev", "gpd", "weibull3", "hypergeometric"};
+    static const char *const many_peaked[] = {"f", "gev", "gpd", "weibull3", "hypergeometric"};
+    if (!strcmp(family->name, "t") || !strcmp(family->name, "cauchy")) return WK_SHAPE_TAME;
     for (size_t i = 0; i < WK_COUNT(many_peaked); i++)
         if (wk_dist_find(many_peaked[i]) == wk_dist_find(family->name)) return WK_SHAPE_UNKNOWN;
     return WK_SHAPE_UNIMODAL;

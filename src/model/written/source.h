@@ -44,6 +44,17 @@ static inline wk_row_kind wk_kind_of_row(const wk_model *model, const double *co
     return (wk_row_kind)kinds[open_below + 2 * open_above + 4 * exact];
 }
 
+/* Copies row i's covariates into `row`, and returns whether they were there already. `covariates` are their columns. */
+static inline bool wk_take_covariates(const wk_model *model, const double *const *covariates, size_t i, double *row) {
+    bool same = true;
+    for (size_t k = model->first_covariate; k < model->column_count; k++) {
+        const double value = covariates[k - model->first_covariate][i];
+        same &= row[k] == value;
+        row[k] = value;
+    }
+    return same;
+}
+
 /* The rows of one kind. */
 typedef struct wk_group {
     size_t count;

@@ -115,9 +115,21 @@ static bool start_mixture(const wk_problem *problem, size_t seed, double *work, 
     return any;
 }
 
+/* A heavy-tailed family may take outliers in or leave them out. After the first seed come one for each, with the first
+ * positive parameter, which is the degrees of freedom or the scale, far larger and smaller. */
+static void vary_tails(const wk_model *model, double *seeds) {
+    const size_t p = model->size;
+    size_t varied = 0;
+    while (varied < p && model->domains[varied].lower != 0) varied++;
+    for (size_t j = 0; j < p; j++)
+        seeds[p + j] = seeds[j] * (j == varied ? 30 : 1), seeds[2 * p + j] = seeds[j] * (j == varied ? 0.15 : 1);
+}
+
 static wilks_status make_seeds(wk_arena *arena, wk_problem *problem, wilks_error *error) {
     const wk_model *model = problem->program->model;
-    const size_t p = model->size, count = model->component_count > 1 ? MIXTURE_SEEDS * (model->component_count - 1) : 1;
+    const bool mixture = model->component_count > 1,
+               tailed = problem->search.shape == WK_SHAPE_TAME && problem->search.clustered;
+    const size_t p = model->size, count = mixture ? MIXTURE_SEEDS * (model->component_count - 1) : tailed ? 3 : 1;
     double *seeds = wk_new(arena, double, count *p), *work = wk_new(arena, double, problem->response_count);
     if (arena->failed) return wk_out_of_memory(error);
     for (size_t i = 0; i < count * p; i++) seeds[i] = NAN;
@@ -129,8 +141,8 @@ static wilks_status make_seeds(wk_arena *arena, wk_problem *problem, wilks_error
         for (size_t j = 0; problem->search.shape != WK_SHAPE_UNKNOWN && j < p; j++)
             if (isnan(seeds[j]) && wk_domain_holds(&model->domains[j], 0)) seeds[j] = 0; /* a slope */
     }
-    for (size_t seed = 0; count > 1 && seed < count; seed++)
-        any |= start_mixture(problem, seed, work, seeds + seed * p);
+    if (tailed) vary_tails(model, seeds);
+    for (size_t seed = 0; mixture && seed < count; seed++) any |= start_mixture(problem, seed, work, seeds + seed * p);
     problem->search.seeds = seeds, problem->search.seed_count = any ? count : 0;
     return WILKS_OK;
 }
@@ -142,6 +154,8 @@ wilks_status wk_problem_suggest(wk_arena *arena, wk_problem *problem, wilks_erro
     gather_responses(problem);
     problem->search.shape = wk_model_shape(model);
     problem->search.exchangeable = model->component_count > 1;
+    problem->search.clustered = !problem->search.exchangeable && problem->search.shape != WK_SHAPE_UNIMODAL &&
+                                !(problem->search.shape == WK_SHAPE_TAME && wk_has_covariates(model));
     for (size_t j = 0; j < model->size; j++)
         if (model->kinked[j]) problem->search.kinked = model->kinked;
     if (problem->search.kinked && problem->search.shape != WK_SHAPE_UNIMODAL)

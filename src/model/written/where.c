@@ -48,7 +48,8 @@ static bool fold(wk_builder *self, wk_condition condition) {
     return used == 1 && wk_domain_narrow(&model->domains[lone.parameter], lone_slack, &lone, condition.strict);
 }
 
-void wk_builder_fold_conditions(wk_builder *self) {
+/* Turns conditions on one parameter into its domain. */
+static void fold_conditions(wk_builder *self) {
     wk_model *model = self->model;
     size_t kept = 0;
     for (size_t i = 0; i < model->condition_count; i++)
@@ -88,8 +89,9 @@ void wk_builder_imply_domains(wk_builder *self, wk_node f) {
     free(always);
 }
 
-bool wk_support_narrow(const wk_model *model, wk_graph *graph, wk_support *support, bool above, wk_node end,
-                       bool closed) {
+/* The tighter of a support and a further end. Returns whether that end may matter. */
+static bool narrow_support(const wk_model *model, wk_graph *graph, wk_support *support, bool above, wk_node end,
+                           bool closed) {
     wk_node *old = above ? &support->upper : &support->lower;
     bool *old_closed = above ? &support->upper_closed : &support->lower_closed;
     if (model->discrete && !(wk_uses(graph, end) & WK_USES_PARAMETERS))
@@ -136,7 +138,7 @@ static bool apply(wk_builder *self, inequality rule) {
     const wk_node end = rule.less == x   ? rule.more
                         : rule.more == x ? rule.less
                                          : wk_neg(g, wk_div(g, intercept, slope));
-    model->truncated |= wk_support_narrow(model, g, &model->support, sign.upper < 0, end, !rule.strict);
+    model->truncated |= narrow_support(model, g, &model->support, sign.upper < 0, end, !rule.strict);
     return true;
 }
 
@@ -253,7 +255,7 @@ wilks_status wk_builder_restrict(wk_builder *self, wilks_error *error) {
         WK_TRY(find_support_parameters(self, self->where->args[i], error));
     model->size = self->symbols.parameter_count;
     WK_TRY(read_where(self, false, error));
-    wk_builder_fold_conditions(self);
+    fold_conditions(self);
     model->support = joint_support(self);
     WK_TRY(read_where(self, true, error));
     model->truncated &= !model->written && !self->has_kernel;
