@@ -71,18 +71,15 @@ static void store_influence(const diagnosis *job, const wk_chunk *chunk, const d
     wk_chunk_store(chunk, values, job->out[WK_COOK]);
 }
 
-static void diagnose_regression(const diagnosis *job, const wk_chunk *chunk) {
+/* Leaves the response residuals in `residuals`, and overwrites `values`. */
+static void store_residuals(const diagnosis *job, const wk_chunk *chunk, double *residuals, double *values) {
     const wk_view *view = &chunk->view;
     const size_t count = chunk->rows->count;
-    double residuals[WK_CHUNK], values[WK_CHUNK];
-    wk_chunk_store(chunk, view->predictor, job->out[WK_PREDICTOR]);
-    if (wants(job, FROM_MEANS)) {
-        memcpy(values, view->predictor, count * sizeof *values);
-        if (chunk->fit->methods->inverse_link) chunk->fit->methods->inverse_link(chunk->fit, count, values, NULL);
-        wk_chunk_store(chunk, values, job->out[WK_FITTED]);
-        for (size_t i = 0; i < count; i++) residuals[i] = view->response[i] - values[i];
-        wk_chunk_store(chunk, residuals, job->out[WK_RESPONSE_RESIDUAL]);
-    }
+    memcpy(values, view->predictor, count * sizeof *values);
+    if (chunk->fit->methods->inverse_link) chunk->fit->methods->inverse_link(chunk->fit, count, values, NULL);
+    wk_chunk_store(chunk, values, job->out[WK_FITTED]);
+    for (size_t i = 0; i < count; i++) residuals[i] = view->response[i] - values[i];
+    wk_chunk_store(chunk, residuals, job->out[WK_RESPONSE_RESIDUAL]);
     if (job->out[WK_PEARSON_RESIDUAL]) {
         for (size_t i = 0; i < count; i++)
             values[i] = view->weight[i] > 0 ? copysign(view->score[i] / sqrt(view->weight[i]), residuals[i]) : 0;
@@ -92,6 +89,12 @@ static void diagnose_regression(const diagnosis *job, const wk_chunk *chunk) {
         chunk->kernels->roots(count, 1, view->deviance, residuals, values);
         wk_chunk_store(chunk, values, job->out[WK_DEVIANCE_RESIDUAL]);
     }
+}
+
+static void diagnose_regression(const diagnosis *job, const wk_chunk *chunk) {
+    double residuals[WK_CHUNK], values[WK_CHUNK];
+    wk_chunk_store(chunk, chunk->view.predictor, job->out[WK_PREDICTOR]);
+    if (wants(job, FROM_MEANS)) store_residuals(job, chunk, residuals, values);
     if (job->inverse) store_influence(job, chunk, residuals, values);
 }
 

@@ -254,7 +254,7 @@ static wilks_status solve_in_integers(search *self, wk_restricted *restricted, d
         if (isinf(gap)) value = inside + (inside - self->centre) + self->side;
         if (returning && fabs(outside - end) < gap / 8) value = floor(outside - self->side * gap / 8);
         if (value == inside || value == outside) break;
-        point here;
+        point here = {0};
         WK_TRY(visit(self, restricted, value, &here, error));
         if (isnan(here.root)) return WILKS_OK;
         *(here.root * here.root <= self->cutoff ? &inside : &outside) = value;
@@ -268,7 +268,7 @@ static wilks_status solve_in_integers(search *self, wk_restricted *restricted, d
 static wilks_status look_beyond(search *self, wk_restricted *restricted, double *end, wilks_error *error) {
     const double unit = first_step(self);
     if (!(fabs(*end - self->centre) < 0.7 * unit)) return WILKS_OK;
-    point far;
+    point far = {0};
     memcpy(self->theta, self->fit->optimum.theta, self->fit->likelihood->size * sizeof *self->theta);
     WK_TRY(visit(self, restricted, self->centre + self->side * 1e3 * unit, &far, error));
     if (far.root * far.root < self->cutoff) *end = self->side * INFINITY;

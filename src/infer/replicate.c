@@ -131,6 +131,7 @@ static wilks_status run_one(void *job, size_t index, size_t worker, wilks_error 
     (void)worker;
     const replicator *self = job;
     wk_random random = wk_random_stream(self->plan->seed, index);
+    random.isa = wk_context_isa(&self->serial);
     wk_arena arena = {0};
     wilks_table *table = NULL;
     wilks_status status = (self->plan->source ? simulate : resample)(self, &random, &arena, &table, error);

@@ -63,6 +63,7 @@ static wilks_status efron_stein(const job *j, worker *w, size_t r, wk_random *ra
 static wilks_status replicate(const job *j, worker *w, size_t r, wilks_error *error) {
     const wk_plan *plan = j->plan;
     wk_random random = wk_random_stream(plan->seed, plan->series << SERIES_BITS | r);
+    random.isa = wk_context_isa(&j->serial);
     wk_law_sample(w->law, &random, plan->n, w->x);
     WK_TRY(wk_bench_run(&w->bench, w->x, plan->n, plan->theta, error));
     for (size_t k = 0; k < j->estimators->count; k++) {
