@@ -27,7 +27,8 @@ static int law_from(PyObject *capsule, void *out) {
 
 static PyObject *new_law(PyObject *how, law **out) {
     law *self = *out = PyMem_Calloc(1, sizeof *self);
-    PyObject *capsule = self ? PyCapsule_New(self, LAW, free_law) : PyErr_NoMemory();
+    if (!self) return PyErr_NoMemory();
+    PyObject *capsule = PyCapsule_New(self, LAW, free_law);
     if (!capsule) {
         PyMem_Free(self);
         return NULL;

@@ -58,7 +58,7 @@ static void shape(size_t count, const double *x, wk_shape_sums *out) {
     add_lanes(&out->squares, squares);
     add_lanes(&out->lagged, lagged);
     out->cubes += vec_sum(cubes), out->fourths += vec_sum(fourths);
-    out->last = deviations[count];
+    out->last = deviations[count]; /* NOLINT(clang-analyzer-core.uninitialized.Assign): a vector store set it */
 }
 
 typedef struct pair_lanes {

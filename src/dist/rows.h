@@ -32,7 +32,7 @@
     }
 #define DRAW_AS_ONE_OF_MANY(law)                                                                                       \
     static double law##_draw(wk_random *random, const double *a) {                                                     \
-        double draw;                                                                                                   \
+        double draw = NAN;                                                                                             \
         law##_draws(random, a, 1, &draw);                                                                              \
         return draw;                                                                                                   \
     }

@@ -131,7 +131,7 @@ static inline __attribute__((always_inline)) void gammas(wk_random *random, doub
 void wk_random_gammas(wk_random *random, double shape, size_t count, double *out) { gammas(random, shape, count, out); }
 
 double wk_random_gamma(wk_random *random, double shape) {
-    double draw;
+    double draw = NAN;
     gammas(random, shape, 1, &draw);
     return draw;
 }
@@ -190,8 +190,10 @@ static void small_counts(wk_random *random, small_count law, double most, size_t
 /* Transformed rejection (Hormann 1993), here and for the binomial. A rejected count is written, and then overwritten.
  */
 void wk_random_poissons(wk_random *random, double mean, size_t count, double *out) {
-    for (size_t i = 0; !isfinite(mean) && i < count; i++) out[i] = mean;
-    if (!isfinite(mean)) return;
+    if (!isfinite(mean)) {
+        for (size_t i = 0; i < count; i++) out[i] = mean;
+        return;
+    }
     if (mean < 10) {
         small_counts(random, (small_count){exp(-mean), mean, 0}, INFINITY, count, out);
         return;
@@ -212,8 +214,10 @@ void wk_random_poissons(wk_random *random, double mean, size_t count, double *ou
 }
 
 void wk_random_binomials(wk_random *random, double size, double prob, size_t count, double *out) {
-    for (size_t i = 0; isnan(size * prob) && i < count; i++) out[i] = NAN;
-    if (isnan(size * prob)) return;
+    if (isnan(size * prob)) {
+        for (size_t i = 0; i < count; i++) out[i] = NAN;
+        return;
+    }
     if (prob > 0.5) {
         wk_random_binomials(random, size, 1 - prob, count, out);
         for (size_t i = 0; i < count; i++) out[i] = size - out[i];
@@ -243,13 +247,13 @@ void wk_random_binomials(wk_random *random, double size, double prob, size_t cou
 }
 
 double wk_random_poisson(wk_random *random, double mean) {
-    double draw;
+    double draw = NAN;
     wk_random_poissons(random, mean, 1, &draw);
     return draw;
 }
 
 double wk_random_binomial(wk_random *random, double size, double prob) {
-    double draw;
+    double draw = NAN;
     wk_random_binomials(random, size, prob, 1, &draw);
     return draw;
 }
