@@ -71,18 +71,52 @@ void wk_basis_spread(const wk_basis *basis, const double *theta, double *flat) {
     for (size_t k = 0; k < basis->size; k++) flat[score_at(basis->design, basis->places[k])] = theta[k];
 }
 
-/* Within one slot, the products with a column outside it are evenly spaced in the sums. */
-static void collect_row(const wk_basis *basis, const double *sums, wk_design_column place, double *row) {
-    for (size_t j = basis->diagonal; j < basis->size;) {
-        const wk_design_column first = basis->places[j];
-        const size_t at = wk_basis_product_at(basis, place, first);
-        if (first.slot == SIZE_MAX || first.slot == place.slot) {
-            *row++ = at == SIZE_MAX ? 0 : sums[at], j++;
-            continue;
+/* The parameters from `first` that are of one slot, or all dense. */
+static size_t end_of_run(const wk_basis *basis, size_t first, size_t limit) {
+    size_t end = first + 1;
+    while (end < limit && basis->places[end].slot == basis->places[first].slot) end++;
+    return end;
+}
+
+/* The products of two runs of parameters from different slots, which are evenly spaced in the sums both ways. It goes
+ * by tiles, since one way is far apart. */
+static void collect_crossed(const wk_basis *basis, const double *sums, size_t first, size_t end, size_t left,
+                            size_t right, wk_matrix *information) {
+    enum { TILE = 16 };
+    const wk_design_column *places = basis->places, a = places[first], b = places[left];
+    const size_t at = wk_basis_product_at(basis, a, b), q = information->size - basis->diagonal;
+    const size_t down = wk_basis_product_at(basis, (wk_design_column){a.slot, a.flat + 1}, b) - at;
+    const size_t across = wk_basis_product_at(basis, a, (wk_design_column){b.slot, b.flat + 1}) - at;
+    for (size_t top = first; top < end; top += TILE)
+        for (size_t j = left; j < right; j++) {
+            const size_t column = at + across * (places[j].flat - b.flat);
+            for (size_t i = top; i < wk_min(end, top + TILE); i++)
+                information->rect[i * q + j - basis->diagonal] = sums[column + down * (places[i].flat - a.flat)];
         }
-        const size_t step = wk_basis_product_at(basis, place, (wk_design_column){first.slot, first.flat + 1}) - at;
-        for (; j < basis->size && basis->places[j].slot == first.slot; j++)
-            *row++ = sums[at + step * (basis->places[j].flat - first.flat)];
+}
+
+/* Of two runs that are both dense, or of the same slot. */
+static void collect_alike(const wk_basis *basis, const double *sums, size_t first, size_t end, size_t left,
+                          size_t right, wk_matrix *information) {
+    const bool dense = basis->places[first].slot == SIZE_MAX;
+    for (size_t i = first; i < end; i++) {
+        double *row = information->rect + i * (information->size - basis->diagonal);
+        for (size_t j = left; j < right; j++)
+            row[j - basis->diagonal] =
+                dense || i == j ? sums[wk_basis_product_at(basis, basis->places[i], basis->places[j])] : 0;
+    }
+}
+
+static void collect_information(const wk_basis *basis, const double *sums, wk_matrix *information) {
+    for (size_t i = 0; i < basis->diagonal; i++)
+        information->lead[i] = sums[wk_basis_product_at(basis, basis->places[i], basis->places[i])];
+    for (size_t first = 0, end; first < basis->size; first = end) {
+        end = end_of_run(basis, first, basis->size);
+        for (size_t left = basis->diagonal, right; left < basis->size; left = right) {
+            right = end_of_run(basis, left, basis->size);
+            const bool alike = basis->places[first].slot == basis->places[left].slot;
+            (alike ? collect_alike : collect_crossed)(basis, sums, first, end, left, right, information);
+        }
     }
 }
 
@@ -90,16 +124,12 @@ void wk_basis_collect(const wk_basis *basis, const double *sums, double *score, 
     const wk_design *design = basis->design;
     for (size_t i = 0; i < basis->size; i++) {
         const wk_design_column place = basis->places[i];
-        if (!information) {
-            score[i] = sums[score_at(design, place)];
-            continue;
-        }
-        score[i] = sums[place.slot == SIZE_MAX
+        score[i] = sums[!information ? score_at(design, place)
+                        : place.slot == SIZE_MAX
                             ? basis->width * basis->width + place.flat
                             : basis->sums.records + (place.flat - design->dense_count) * basis->sums.record_size];
-        if (i < basis->diagonal) information->lead[i] = sums[wk_basis_product_at(basis, place, place)];
-        collect_row(basis, sums, place, information->rect + i * (information->size - basis->diagonal));
     }
+    if (information) collect_information(basis, sums, information);
 }
 
 void wk_design_unscale(const wk_design *design, const wk_dd *flat, double *coefficients) {

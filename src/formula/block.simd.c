@@ -99,6 +99,10 @@ static void predict_slots(const wk_block *block, const double *flat, double *res
         const int32_t *cells = block->cells[s];
         if (values) {
             for (size_t i = 0; i < count; i++) predictor[i] += effects[cells[i]] * values[i];
+        } else if (s + 1 < design->slot_count && !block->values[s + 1]) {
+            const double *more = flat + design->slots[++s].flat;
+            const int32_t *others = block->cells[s];
+            WK_UNROLLED for (size_t i = 0; i < count; i++) predictor[i] += effects[cells[i]] + more[others[i]];
         } else {
             WK_UNROLLED for (size_t i = 0; i < count; i++) predictor[i] += effects[cells[i]];
         }
@@ -155,6 +159,16 @@ WK_INLINE void load_plain(wk_block *block, const wk_rows *rows, size_t first, si
     }
 }
 
+static void load_intercept(const wk_block *block, double coefficient, double *restrict predictor) {
+    const size_t count = block->count;
+    double *restrict ones = block->dense;
+    for (size_t i = 0; i < count; i += WK_LANES) {
+        vec_store(ones + i, vec_of(1));
+        vec_store(predictor + i, vec_load(predictor + i) + coefficient);
+    }
+    for (size_t i = count; i < vec_padded(count); i++) ones[i] = 0;
+}
+
 static void load_columns(wk_block *block, const wk_rows *rows, size_t first, const double *flat, double *predictor) {
     const wk_design *design = block->basis->design;
     for (size_t d = 0, plain; d < design->dense_count; d += wk_max(plain, 1)) {
@@ -165,6 +179,10 @@ static void load_columns(wk_block *block, const wk_rows *rows, size_t first, con
         case 2: load_plain(block, rows, first, d, 2, flat, predictor); break;
         case 1: load_plain(block, rows, first, d, 1, flat, predictor); break;
         default:
+            if (d == 0 && design->intercept) {
+                load_intercept(block, flat[0], predictor);
+                break;
+            }
             load_dense(block, rows, first, d);
             if (design->dense[d].factor_count) apply_indicator(block, rows, first, d);
             predict_dense(block, d, d + 1, flat, predictor);

@@ -95,6 +95,7 @@ static void transpose(const wk_block *block, const double *u, const double *w) {
 
 /* `quads` is a constant where this is inlined for a short record. */
 WK_INLINE void add_sized_records(const wk_block *block, size_t s, const size_t quads, quad *sums) {
+    enum { CACHED_QUADS = 8192, AHEAD = 24 };
     const size_t count = block->count;
     const quad *rows = (const quad *)block->work;
     const int32_t *cells = block->cells[s];
@@ -105,7 +106,10 @@ WK_INLINE void add_sized_records(const wk_block *block, size_t s, const size_t q
                 rows[i * quads + k] * values[i];
         return;
     }
+    const size_t early =
+        block->basis->design->slots[s].cells * quads > CACHED_QUADS && count > AHEAD ? count - AHEAD : 0;
     WK_UNROLLED for (size_t i = 0; i < count; i++) {
+        if (i < early) __builtin_prefetch(sums + (size_t)cells[i + AHEAD] * quads, 1);
         quad *sum = sums + (size_t)cells[i] * quads;
         WK_UNROLLED for (size_t k = 0; k < quads; k++) sum[k] += rows[i * quads + k];
     }

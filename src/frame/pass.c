@@ -6,10 +6,18 @@
 #include <stdlib.h>
 
 /* Narrows a range to its share of its chunk's slice. Slices move from chunk to chunk, so as not to beat with a period
- * in the data. Returns whether any row is left. */
+ * in the data. Short ones are slow to read, so while many remain only one chunk in `stride` has one. Returns whether
+ * any row is left. */
 static bool thin(const wk_plan *plan, size_t thinning, size_t *first, size_t *count) {
+    enum { LONG_SLICE = 512, MANY_SLICES = 48 };
     if (thinning < 2) return true;
-    const size_t chunk = *first / WK_CHUNK, length = wk_min(WK_CHUNK, plan->frame.table->rows - chunk * WK_CHUNK);
+    const size_t rows = plan->frame.table->rows, chunk = *first / WK_CHUNK,
+                 length = wk_min(WK_CHUNK, rows - chunk * WK_CHUNK);
+    size_t stride = 1;
+    for (; thinning % 2 == 0 && thinning > WK_CHUNK / LONG_SLICE && rows / WK_CHUNK / stride >= 2 * MANY_SLICES;
+         stride *= 2)
+        thinning /= 2;
+    if (chunk % stride) return false;
     const size_t wanted =
         (chunk * WK_CHUNK + length + thinning - 1) / thinning - (chunk * WK_CHUNK + thinning - 1) / thinning;
     const size_t start =
@@ -96,7 +104,9 @@ static wilks_status accumulate(const void *job, size_t first, size_t count, void
 wilks_status wk_frame_fold(const wilks_context *ctx, const wk_frame *frame, const wk_pass *pass, void *total,
                            wilks_error *error) {
     const wk_plan *plan = (const wk_plan *)frame;
-    const unsigned mode = pass->precise ? WK_READ_PRECISE : pass->narrow ? WK_READ_NARROW : 0;
+    const bool masked = pass->takes_gaps && plan->gaps && frame->used > frame->table->rows / 4 * 3;
+    const unsigned mode =
+        pass->precise ? WK_READ_PRECISE : (pass->narrow ? WK_READ_NARROW : 0) | (masked ? WK_READ_MASKED : 0);
     const passing self = {plan, pass, mode, wk_reader_size(plan, mode)};
     const double row_cost = pass->row_cost + (plan->tape ? wk_tape_row_cost(plan->tape) : 0);
     const wk_fold fold = {.job = &self,

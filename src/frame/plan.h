@@ -65,7 +65,7 @@ typedef struct wk_slot_plan {
     bool raw_codes;      /* int32_t, not doubles */
     bool may_be_missing; /* even when its inputs are not, as outside the breaks of cut() */
     bool exact;          /* a precise pass gives it residues */
-    bool has_gaps;       /* until the survey shows otherwise */
+    bool has_gaps;       /* or a value too wild to pass with no weight; until the survey shows otherwise */
     size_t missing;      /* rows left out because of it alone */
 } wk_slot_plan;
 

@@ -30,7 +30,7 @@ static wk_reader lay_out(const wk_plan *plan, unsigned mode, room *in) {
     r.computed = take(in, plan->computed_count, sizeof *r.computed);
     r.tape_scratch = take(in, plan->tape ? wk_tape_scratch_size(plan->tape) : 0, 1);
     r.buffers = take(in, plan->buffer_count, r.stride);
-    r.weight = take(in, plan->frame.has_weights && plan->frame.has_freq, r.stride);
+    r.weight = take(in, (plan->frame.has_weights && plan->frame.has_freq) || (mode & WK_READ_MASKED), r.stride);
     r.marks = take(in, gappy * rows, sizeof *r.marks);
     r.offsets = take(in, gappy * rows, sizeof *r.offsets);
     r.blamed = take(in, gappy * plan->input_count, sizeof *r.blamed);
@@ -81,6 +81,7 @@ wilks_status wk_reader_load(wk_reader *reader, size_t first, size_t count, wilks
     const wk_plan *plan = reader->plan;
     reader->first = first;
     reader->loaded = reader->count = count;
+    reader->masked = false;
     const bool all = !(reader->mode & WK_READ_NARROW) || plan->tape;
     for (size_t k = 0; k < plan->input_count; k++) reader->inputs[k] = NULL;
     for (size_t k = 0; all && k < plan->input_count; k++) WK_TRY(read_input(reader, k, error));
@@ -161,18 +162,62 @@ void wk_reader_compact(wk_reader *reader) {
     }
 }
 
+/* In `offsets`. */
+static size_t list_marked(const wk_reader *reader) {
+    const uint8_t *marks = reader->marks;
+    uint16_t *offsets = reader->offsets;
+    size_t count = 0;
+    for (size_t i = 0, end = reader->loaded; i < end; i++) offsets[count] = (uint16_t)i, count += marks[i] != 0;
+    return count;
+}
+
+/* `width` is a constant where this is inlined. */
+static inline void patch(const wk_reader *reader, size_t gaps, size_t good, const char *from, size_t width, char *to) {
+    memcpy(to, from, reader->loaded * width);
+    for (size_t k = 0; k < gaps; k++) memcpy(to + reader->offsets[k] * width, from + good * width, width);
+}
+
+/* Gives the marked rows no weight, and a good row's value wherever their own could do harm. */
+static void mask(wk_reader *reader) {
+    const wk_plan *plan = reader->plan;
+    const uint8_t *good = memchr(reader->marks, 0, reader->loaded);
+    if (!good) {
+        reader->count = 0;
+        return;
+    }
+    const size_t gaps = list_marked(reader);
+    for (size_t s = 0; s < plan->slot_count; s++) {
+        const wk_slot_plan *slot = &plan->slots[s];
+        if (!wk_reader_wants(reader, s) ||
+            !(slot->has_gaps || slot->factor || (slot->place != WK_NONE && slot->request->essential)))
+            continue;
+        char *to = reader->compacted + s * reader->stride;
+        if (slot->raw_codes)
+            patch(reader, gaps, (size_t)(good - reader->marks), reader->slots[s], sizeof(int32_t), to);
+        else
+            patch(reader, gaps, (size_t)(good - reader->marks), reader->slots[s], sizeof(double), to);
+        reader->slots[s] = to;
+    }
+    const double *given = wk_reader_weight(reader);
+    if (given) memmove(reader->weight, given, reader->loaded * sizeof *given);
+    for (size_t i = 0; !given && i < reader->loaded; i++) reader->weight[i] = 1;
+    for (size_t k = 0; k < gaps; k++) reader->weight[reader->offsets[k]] = 0;
+    reader->masked = true;
+}
+
 wilks_status wk_reader_take(wk_reader *reader, size_t first, size_t count, wilks_error *error) {
     const size_t chunk = first / WK_CHUNK;
     WK_TRY(wk_reader_load(reader, first, count, error));
     if (reader->plan->gaps && (reader->plan->gaps[chunk / 8] >> chunk % 8 & 1)) {
         wk_reader_mark(reader, NULL);
-        wk_reader_compact(reader);
+        (reader->mode & WK_READ_MASKED ? mask : wk_reader_compact)(reader);
     }
     return WILKS_OK;
 }
 
 const double *wk_reader_weight(wk_reader *reader) {
     const wk_plan *plan = reader->plan;
+    if (reader->masked) return reader->weight;
     const double *prior = plan->prior == WK_NONE ? NULL : reader->slots[plan->prior];
     const double *freq = plan->freq == WK_NONE ? NULL : reader->slots[plan->freq];
     if (!prior || !freq) return prior ? prior : freq;

@@ -6,13 +6,15 @@
 #include "frame/scan.h"
 #include "numeric/dd.h"
 
-enum { WK_READ_SURVEY = 1, WK_READ_PRECISE = 2, WK_READ_NARROW = 4 };
+enum { WK_READ_SURVEY = 1, WK_READ_PRECISE = 2, WK_READ_NARROW = 4, WK_READ_MASKED = 8 };
 enum { WK_ROW_INCOMPLETE = 1, WK_ROW_WEIGHTLESS = 2, WK_ROW_ABSENT = 4 }; /* the last has a frequency of 0 */
 
 typedef struct wk_reader {
     const wk_plan *plan;
     unsigned mode;
     size_t first, loaded, count; /* `count` of the `loaded` rows are in the slots */
+
+    bool masked; /* the slots hold rows that are not in use, and `weight` is 0 for those */
 
     const void **inputs, **slots;
     const double **feeds, **numbers, **residues;
@@ -48,7 +50,7 @@ void wk_reader_compact(wk_reader *reader); /* leaves only the unmarked rows in t
 /* A slot's values in all the rows loaded, whether or not it has been compacted. */
 const void *wk_reader_raw(const wk_reader *reader, size_t slot);
 
-/* All three, but only loading when the survey found the chunk complete. */
+/* All three, but only loading when the survey found the chunk complete; WK_READ_MASKED does not compact. */
 wilks_status wk_reader_take(wk_reader *reader, size_t first, size_t count, wilks_error *error);
 
 /* Prior weight times frequency, for the rows in the slots; NULL when there is neither. */

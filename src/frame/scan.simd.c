@@ -61,12 +61,8 @@ static bool any_negative(size_t count, const int32_t *codes) {
     return rest < 0 || vec_any((bits & (int64_t)0x8000000080000000) != 0);
 }
 
-static void mark_nan(size_t count, const double *x, uint8_t mark, uint8_t *marks) {
-    for (size_t i = 0; i < count; i += WK_LANES) {
-        const vec v = vec_load_some(x + i, count - i, 0);
-        if (vec_any(~(v >= -INFINITY)))
-            for (size_t k = 0; k < WK_LANES && i + k < count; k++) marks[i + k] |= isnan(x[i + k]) ? mark : 0;
-    }
+static void mark_nan(size_t count, const double *restrict x, uint8_t mark, uint8_t *restrict marks) {
+    for (size_t i = 0; i < count; i++) marks[i] |= isnan(x[i]) ? mark : 0;
 }
 
 static void encode(size_t count, const double *x, int32_t least, const int32_t *table, int32_t *codes) {

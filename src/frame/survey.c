@@ -110,12 +110,19 @@ static void sight_weightless(const survey *self, const wk_reader *reader, size_t
     }
 }
 
+/* Whether its values come to nothing when they are given no weight. */
+static bool is_tame(const wk_scan *scan) {
+    return isfinite(scan->sum) && scan->least > -1e100 && scan->greatest < 1e100;
+}
+
 static wilks_status drop_rows(const survey *self, wk_reader *reader, totals *partial, wk_scan *scans,
                               wilks_error *error) {
     const wk_plan *plan = self->plan;
     const wk_gap_counts counts = gap_counts(self, partial);
     wk_reader_mark(reader, scans);
     WK_TRY(wk_gaps_count(reader, &counts, error));
+    for (size_t s = 0; s < plan->slot_count; s++)
+        if (!plan->slots[s].raw_codes && !is_tame(&scans[s]) && counts.any_in_slot[s] == 0) counts.any_in_slot[s] = 1;
     for (size_t s = 0; s < plan->slot_count && plan->prior != WK_NONE; s++)
         if (plan->slots[s].factor) sight_weightless(self, reader, s, partial);
     wk_reader_compact(reader);

@@ -1,4 +1,4 @@
-/* A shortcut for family.simd.c, for the commonest model of all: responses of 0 and 1 and of weight 1. The rows'
+/* A shortcut for family.simd.c, for the commonest model of all: responses of 0 and 1, of weight 1 or none. The rows'
  * probabilities are multiplied, so that one logarithm serves the block. */
 #ifndef WK_MODEL_GLM_BINARY_SIMD_H
 #define WK_MODEL_GLM_BINARY_SIMD_H
@@ -44,9 +44,16 @@ WK_INLINE outcome cloglog_outcome(vec sign, vec hazard, vec mean, vec rest) {
                      .pearson = vec_select(event, odds, 1 / odds)};
 }
 
-/* `link` is a constant where this is inlined. */
-WK_INLINE bool sweep_outcomes(const wk_link_id link, bool observed, wk_family_rows *rows, wk_family_sums *sums) {
-    const size_t vectors = rows->count / WK_LANES;
+WK_INLINE outcome only_where(vmask used, outcome row) {
+    return (outcome){vec_select(used, row.factor, vec_of(1)), vec_zero_where(~used, row.exponent),
+                     vec_zero_where(~used, row.score),        vec_zero_where(~used, row.expected),
+                     vec_zero_where(~used, row.observed),     vec_zero_where(~used, row.pearson)};
+}
+
+/* `link` is a constant where this is inlined, and so is `masked`: whether a row may have no weight. */
+WK_INLINE bool sweep_outcomes(const wk_link_id link, const bool masked, bool observed, wk_family_rows *rows,
+                              wk_family_sums *sums) {
+    const size_t vectors = vec_padded(rows->count) / WK_LANES;
     vec first[VECTORS], second[VECTORS], rest[VECTORS];
     vmask unsuited = {0};
     for (size_t k = 0; k < vectors; k++) {
@@ -69,11 +76,12 @@ WK_INLINE bool sweep_outcomes(const wk_link_id link, bool observed, wk_family_ro
     vec product = vec_of(1), exponents = {0}, pearson = {0};
     for (size_t k = 0, i = 0; k < vectors; k++, i += WK_LANES) {
         const vec eta = vec_load(rows->predictor + i), sign = 2 * vec_load(rows->response + i) - 1;
-        const outcome row = link == WK_LOGIT    ? logit_outcome(sign, eta, first[k])
-                            : link == WK_PROBIT ? probit_outcome(sign, eta, first[k], second[k])
-                                                : cloglog_outcome(sign, first[k], second[k], rest[k]);
+        outcome row = link == WK_LOGIT    ? logit_outcome(sign, eta, first[k])
+                      : link == WK_PROBIT ? probit_outcome(sign, eta, first[k], second[k])
+                                          : cloglog_outcome(sign, first[k], second[k], rest[k]);
         fetch_upcoming(rows, 1, i);
         unsuited |= sign * sign != 1;
+        if (masked) row = only_where(vec_load(rows->weight + i) != 0, row);
         product *= row.factor, exponents += row.exponent, pearson += row.pearson;
         vec_store(rows->score + i, row.score);
         vec_store(rows->information + i, observed ? row.observed : row.expected);
@@ -87,12 +95,13 @@ WK_INLINE bool sweep_outcomes(const wk_link_id link, bool observed, wk_family_ro
 }
 
 /* Returns false, having added nothing, for a block that it does not suit. */
-WK_INLINE bool sweep_binary(wk_link_id link, bool observed, wk_family_rows *rows, wk_family_sums *sums) {
-    if (rows->weighted || rows->count % WK_LANES) return false;
+WK_INLINE bool sweep_binary(wk_link_id link, const bool masked, bool observed, wk_family_rows *rows,
+                            wk_family_sums *sums) {
+
     switch (link) {
-    case WK_LOGIT: return sweep_outcomes(WK_LOGIT, false, rows, sums);
-    case WK_PROBIT: return sweep_outcomes(WK_PROBIT, observed, rows, sums);
-    case WK_CLOGLOG: return sweep_outcomes(WK_CLOGLOG, observed, rows, sums);
+    case WK_LOGIT: return sweep_outcomes(WK_LOGIT, masked, false, rows, sums);
+    case WK_PROBIT: return sweep_outcomes(WK_PROBIT, masked, observed, rows, sums);
+    case WK_CLOGLOG: return sweep_outcomes(WK_CLOGLOG, masked, observed, rows, sums);
     default: return false;
     }
 }

@@ -97,6 +97,7 @@ typedef struct wk_family_rows {
 
     size_t count;
     bool weighted; /* some weight is not 1 */
+    bool has_ones; /* `weight` is all ones, and can stay so for the next block */
 
     /* Columns of the next block, to fetch from memory meanwhile: the responses, the weights or offsets, and any others.
      * An entry that is not in use points to `response`. */

@@ -222,6 +222,19 @@ static void respect_walls(const wk_law_of_rows *law, wk_family_rows *rows) {
     }
 }
 
+/* A row of no weight must still be inside the domain, or its 0 would become NaN. Returns whether all the other weights
+ * are 1. */
+static bool shelter_weightless(const wk_law_of_rows *law, wk_family_rows *rows) {
+    const vec safe = vec_of(law->link->predictor(0.5));
+    vmask graded = {0};
+    for (size_t i = 0; i < rows->count; i += WK_LANES) {
+        const vec weight = vec_load(rows->weight + i);
+        vec_store(rows->predictor + i, vec_select(weight == 0, safe, vec_load(rows->predictor + i)));
+        graded |= (weight != 0) & (weight != 1);
+    }
+    return !vec_any(graded);
+}
+
 static void assess_by_log(const wk_law_of_rows *law, bool observed, bool detailed, linked *means, wk_family_rows *rows,
                           wk_family_sums *sums) {
     for (size_t i = 0; i < rows->count; i += WK_LANES) {
@@ -262,7 +275,12 @@ static void assess_by_any_link(const wk_law_of_rows *law, bool observed, bool de
 static void assess(const wk_law_of_rows *law, bool observed, bool detailed, wk_family_rows *rows,
                    wk_family_sums *sums) {
     const wk_variance variance = law->variance;
-    if (variance == WK_BINOMIAL && !detailed && sweep_binary(law->link->id, observed, rows, sums)) return;
+    const bool masked = rows->weighted || rows->count % WK_LANES;
+    const bool unit_weights = !masked || shelter_weightless(law, rows);
+    if (variance == WK_BINOMIAL && unit_weights && !detailed &&
+        (masked ? sweep_binary(law->link->id, true, observed, rows, sums)
+                : sweep_binary(law->link->id, false, observed, rows, sums)))
+        return;
     if (wk_law_has_walls(law)) respect_walls(law, rows);
     const bool usually_logged =
         variance == WK_POISSON || variance == WK_GAMMA || variance == WK_TWEEDIE || variance == WK_NEGATIVE_BINOMIAL;

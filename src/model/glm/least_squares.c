@@ -26,6 +26,7 @@ typedef struct gathering {
 } gathering;
 
 static void prepare(const void *job, void *scratch) {
+    wk_regression_prepare(job, scratch);
     wk_block_prepare(&((const gathering *)job)->sweep.glm->basis, true, &((wk_glm_scratch *)scratch)->block);
 }
 

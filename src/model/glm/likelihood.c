@@ -11,6 +11,7 @@ wk_glm_sweep wk_glm_sweep_new(wk_isa isa, wk_arena *arena, const wk_glm *glm, co
 }
 
 static void prepare(const void *job, void *scratch) {
+    wk_regression_prepare(job, scratch);
     wk_block_prepare(&((const wk_glm_sweep *)job)->glm->basis, false, &((wk_glm_scratch *)scratch)->block);
 }
 
@@ -45,19 +46,13 @@ void wk_glm_load(const wk_glm_sweep *sweep, const wk_rows *rows, size_t first, w
         wk_glm_movement(sweep, scratch, glm->receding, movement);
         for (size_t i = 0; i < block->count; i++)
             if (fabs(movement[i]) > glm->receded) block->weight[i] = 0;
-        block->weighted = true;
+        block->weighted = true, block->has_ones = false;
     }
 }
 
 void wk_glm_assess(const wk_glm_sweep *sweep, bool observed, bool detailed, wk_family_rows *block,
                    wk_family_sums *sums) {
-    /* A row of no weight must still be inside the domain, or its 0 would become NaN. */
-    const wk_glm *glm = sweep->glm;
-    const size_t first = glm->receding || glm->data->failures ? 0 : block->count, end = (block->count + 7) / 8 * 8;
-    const double safe = first < end ? glm->law.link->predictor(0.5) : 0;
-    for (size_t i = first; i < end; i++)
-        if (block->weight[i] == 0) block->predictor[i] = safe;
-    sweep->family->assess(&glm->law, observed, detailed, block, sums);
+    sweep->family->assess(&sweep->glm->law, observed, detailed, block, sums);
 }
 
 typedef struct evaluating {
@@ -113,7 +108,8 @@ static wilks_status fold(const wilks_context *ctx, wk_arena *arena, const evalua
     const bool information = job->want & WK_WANT_INFORMATION;
     double *total = wk_new(arena, double, HEADER + size);
     if (arena->failed) return wk_out_of_memory(error);
-    const wk_pass pass = wk_glm_pass(&job->sweep, (HEADER + size) * sizeof *total, information, accumulate);
+    wk_pass pass = wk_glm_pass(&job->sweep, (HEADER + size) * sizeof *total, information, accumulate);
+    pass.takes_gaps = !(job->want & WK_WANT_PRODUCTS);
     WK_TRY(wk_frame_fold(ctx, glm->data->frame, &pass, total, error));
     wk_family_sums family;
     memcpy(&family, total, sizeof family);

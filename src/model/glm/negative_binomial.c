@@ -47,6 +47,7 @@ wilks_status wk_negative_binomial_saturated(const wilks_context *ctx, const wk_g
                           .scratch_size = sizeof(wk_family_rows),
                           .row_cost = 20,
                           .narrow = true,
+                          .prepare = wk_regression_prepare,
                           .accumulate = add_untallied};
     memset(out, 0, pass.partial_size);
     if (model->facts.untallied > 0) WK_TRY(wk_frame_fold(ctx, model->data.frame, &pass, out, error));

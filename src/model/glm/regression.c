@@ -105,14 +105,20 @@ static void load_response(const wk_regression *data, const wk_rows *rows, size_t
     }
 }
 
+void wk_regression_prepare(const void *job, void *rows) {
+    (void)job;
+    ((wk_family_rows *)rows)->has_ones = false;
+}
+
 void wk_regression_load(const wk_regression *data, const wk_rows *rows, size_t first, wk_family_rows *out) {
     const size_t count = out->count = wk_min(WK_BLOCK, rows->count - first);
     out->weighted = rows->weight || data->failures;
     wk_family_rows_expect_nothing(out);
     if (rows->weight)
         take(rows->weight + first, count, out->weight, &out->upcoming[1]);
-    else
+    else if (!out->has_ones)
         for (size_t i = 0; i < WK_BLOCK; i++) out->weight[i] = 1;
+    out->has_ones = !out->weighted && count == WK_BLOCK;
     load_response(data, rows, first, out);
     for (size_t i = count; i % 8; i++) out->weight[i] = 0, out->response[i] = out->response[0];
 

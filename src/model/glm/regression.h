@@ -19,6 +19,9 @@ wilks_status wk_regression_bind(const wilks_context *ctx, wk_arena *arena, const
                                 const wilks_table *table, bool proportions, bool trusting, wk_regression *out,
                                 wilks_error *error);
 
+/* Readies the scratch of a pass, which starts with a wk_family_rows. */
+void wk_regression_prepare(const void *job, void *rows);
+
 /* For up to WK_BLOCK rows from `first`: the response, the weight (times the trials of cbind()), and the offset as the
  * predictor. Rows past the count get no weight. */
 void wk_regression_load(const wk_regression *data, const wk_rows *rows, size_t first, wk_family_rows *out);

@@ -171,6 +171,7 @@ wilks_status wk_response_survey(const wilks_context *ctx, const wk_regression *d
                           .scratch_size = sizeof(wk_family_rows),
                           .row_cost = 1.5,
                           .narrow = true,
+                          .prepare = wk_regression_prepare,
                           .accumulate = survey_rows};
     WK_TRY(wk_frame_fold(ctx, frame, &pass, out, error));
     if (!(out->weight > 0)) return wk_fail(error, WILKS_ERR_DATA, "no row has any trials, so there is nothing to fit");

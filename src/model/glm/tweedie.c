@@ -107,6 +107,7 @@ wilks_status wk_tweedie_saturated(const wilks_context *ctx, const wk_regression 
                           .scratch_size = sizeof(wk_family_rows),
                           .row_cost = 30,
                           .narrow = true,
+                          .prepare = wk_regression_prepare,
                           .accumulate = accumulate};
     return wk_frame_fold(ctx, data->frame, &pass, out, error);
 }
