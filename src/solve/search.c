@@ -140,8 +140,10 @@ static bool enough(const searcher *self, size_t starts) {
     if (starts < search->seed_count) return false;
     if (search->brisk && best->outcome != WILKS_OUTCOME_NOT_CONVERGED && !best->unbounded) return true;
     if (search->exchangeable && interior && search->seed_count > 1) return true;
-    const size_t own = starts - search->seed_count,
-                 fewest = (interior && (search->shape != WK_SHAPE_TAME || search->clustered) ? 1 : 2) * FEWEST_STARTS;
+    /* A tame likelihood has rival maxima mostly on few rows, where more starts cost little. */
+    const bool wary =
+        search->shape == WK_SHAPE_TAME && !search->clustered && self->climber.level.likelihood->observations < 500;
+    const size_t own = starts - search->seed_count, fewest = (interior && !wary ? 1 : 2) * FEWEST_STARTS;
     size_t peaks = 0;
     for (size_t k = 0; k < self->kept.count; k++) peaks += self->kept.summits[k].outcome == WILKS_OUTCOME_OK;
     return own >= MOST_STARTS || (own >= fewest && self->kept.hits[0] >= (peaks > 1 ? 6 : 3));

@@ -98,7 +98,7 @@ static wilks_status arrange_levels(const wilks_context *ctx, wk_arena *arena, wk
     const size_t rows = frame ? frame->used : whole->source.count;
     problem->search.level_count = 0;
     problem->search.scout = &whole->base;
-    if (!(whole->form == WK_REDUCED && program->sufficient)) {
+    if (!(whole->form == WK_REDUCED && program->sufficient) && isnan(problem->medians.lower)) {
         const bool costly = model->censoring && !program->plain[WK_ABOVE].orders[0] && !model->discrete;
         const wk_source cheap = costly ? uncensored(arena, problem) : problem->sample;
         if (arena->failed) return wk_out_of_memory(error);
@@ -138,6 +138,24 @@ static wilks_status set_domains(wk_arena *arena, wk_problem *problem, wilks_erro
     return WILKS_OK;
 }
 
+/* A Laplace's scale is the mean distance from the median, which the score at any scale gives. */
+static wilks_status seed_from_medians(const wilks_context *ctx, wk_arena *arena, wk_problem *problem,
+                                      wilks_error *error) {
+    const wk_model *model = problem->program->model;
+    const size_t location = wk_median_parameter(model), scale = 1 - location;
+    if (location == model->size) return WILKS_OK;
+    WK_TRY(wk_source_medians(ctx, &problem->whole.source, &problem->medians, error));
+    if (model->size == 1 || isnan(problem->medians.lower)) return WILKS_OK;
+    double *seed = wk_arena_copy(arena, problem->search.seeds, model->size, sizeof *seed);
+    wk_evaluation at = wk_evaluation_new(arena, &problem->whole.base);
+    if (arena->failed) return wk_out_of_memory(error);
+    seed[location] = problem->medians.lower / 2 + problem->medians.upper / 2;
+    WK_TRY(wk_evaluate(ctx, &problem->whole.base, seed, WK_WANT_SCORE, &at, error));
+    if (isfinite(at.value)) seed[scale] *= 1 + seed[scale] * at.score[scale] / problem->whole.total_weight;
+    problem->search.seeds = seed;
+    return WILKS_OK;
+}
+
 wilks_status wk_problem_prepare(const wilks_context *ctx, wk_arena *arena, const wk_program *program, wk_source source,
                                 wk_problem *out, wilks_error *error) {
     const wk_model *model = program->model;
@@ -172,8 +190,8 @@ wilks_status wk_problem_prepare(const wilks_context *ctx, wk_arena *arena, const
     out->whole = wk_written_likelihood_of(program, source, total, inputs);
     out->whole.base.observations = observations;
     WK_TRY(set_domains(arena, out, error));
-    if (wk_median_parameter(model) < model->size) WK_TRY(wk_source_medians(ctx, &source, &out->medians, error));
     WK_TRY(wk_written_reduce(ctx, &out->whole, error));
+    WK_TRY(seed_from_medians(ctx, arena, out, error));
     return arrange_levels(ctx, arena, out, error);
 }
 
