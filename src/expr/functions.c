@@ -104,8 +104,10 @@ static const wk_definition definitions[] = {
          " log(0.5 + " SIGNED(
              "q") " * dt(0, df) * (1 - (df + 1) * q^2 / (6 * df) * (1 - 0.15 * (df + 3) * q^2 / df))),"
                   " ifelse(" SIGNED("q") " < 0, log_t_tails(q, df) - log(2), log1p(-exp(log_t_tails(q, df)) / 2)))")},
+    /* Both branches are computed. The cap makes the one not taken repeat from row to row, which costs nothing. */
     {"log_t_tails", "q, df",
-     "ifelse(q^2 < df, log_pbeta(q^2 / (df + q^2), 0.5, df / 2, TRUE), log_pbeta(df / (df + q^2), df / 2, 0.5))"},
+     "ifelse(q^2 < df, log_pbeta(pmin(q^2 / (df + q^2), 0.501), 0.5, df / 2, TRUE),"
+     " log_pbeta(pmin(df / (df + q^2), 0.501), df / 2, 0.5))"},
     {"dpois", "x, lambda, log = FALSE", DENSITY("xlogy(x, lambda) - lambda - lgamma(x + 1)")},
     {"ppois", "q, lambda" TAILS,
      PROBABILITY("ifelse(q < 0, log(!lower.tail), log_pgamma(lambda, floor(q) + 1, lower.tail))")},
