@@ -134,7 +134,9 @@ static bool enough(const searcher *self, size_t starts) {
     if (!self->size) return starts;
     if (!self->kept.count) return starts >= search->seed_count + (self->refusal ? 2 * FEWEST_STARTS : MOST_STARTS);
     const bool interior = best->outcome == WILKS_OUTCOME_OK && !best->singular;
-    if (search->shape == WK_SHAPE_UNIMODAL && (interior || (best->outcome == WILKS_OUTCOME_BOUNDARY && starts > 1)))
+    bool clear = interior;
+    for (size_t j = 0; j < self->size; j++) clear &= !wk_may_be_plateau(self->size, best, j);
+    if (search->shape == WK_SHAPE_UNIMODAL && (clear || (best->outcome == WILKS_OUTCOME_BOUNDARY && starts > 1)))
         return true;
     if (search->brisk && interior && !search->exchangeable) return true;
     if (starts < search->seed_count) return false;

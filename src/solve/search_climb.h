@@ -40,6 +40,12 @@ wk_climber wk_climber_new(const wilks_context *ctx, wk_arena *arena, wk_search_l
 wk_summit wk_summit_new(wk_arena *arena, const wk_likelihood *lik);
 void wk_summit_copy(size_t size, wk_summit *to, const wk_summit *from);
 
+/* A long step can land so far out on a plateau that it seems a maximum, with an enormous standard error. */
+static inline bool wk_may_be_plateau(size_t size, const wk_summit *summit, size_t j) {
+    const double value = summit->theta[j], information = summit->at.information.rect[j * size + j];
+    return summit->fates[j] == WK_FATE_REGULAR && value != 0 && value * value * fabs(information) < 1e-8;
+}
+
 /* The squared distance in standard errors. */
 double wk_summit_distance(size_t size, const wk_summit *from, const double *theta);
 

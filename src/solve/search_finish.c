@@ -87,11 +87,13 @@ static wilks_status level_end(probe *self, double side, double *out, wilks_error
                                     : fabs(here),
                  allowed = smooth ? fmax(tolerance(self->summit), 1e-11) : tolerance(self->summit);
     double in = here, beyond = NAN, drop;
-    for (int k = smooth ? -4 : -40; k < (bounded     ? 7
-                                         : here == 0 ? 130
-                                                     : 60) &&
-                                    isnan(beyond);
-         k += bounded && k >= 0 ? 1 : 4) {
+    /* Far enough to see a parabola fall, however near 0 its top. */
+    const double reach = 100 / sqrt(self->summit->at.information.rect[self->j * (self->climber->size + 1)]);
+    const int last = bounded               ? 7
+                     : here == 0           ? 130
+                     : smooth && reach > 0 ? (int)fmin(400, fmax(60, log2(reach / unit)))
+                                           : 60;
+    for (int k = smooth ? -4 : -40; k < last && isnan(beyond); k += bounded && k >= 0 ? 1 : 4) {
         const double value = wk_domain_move(domain, here, side * ldexp(unit, k));
         if (!(side * (end - value) > 0)) break;
         WK_TRY(drop_at(self, value, &drop, error));
@@ -113,6 +115,7 @@ static bool may_be_level(const wk_climber *self, const wk_summit *summit, size_t
     const double unit = wk_is_bounded(domain) ? wk_domain_stretch(domain, summit->theta[j]) : summit->theta[j];
     const double information = fabs(summit->at.information.rect[j * self->size + j]);
     if (summit->fates[j] != WK_FATE_REGULAR) return summit->fates[j] == WK_FATE_ON_KINK;
+    if (wk_may_be_plateau(self->size, summit, j)) return true;
     /* Where rounding has taken over, the information can be well above its true size. */
     return information * unit * unit < 1e-2 && (information < 1e-30 || fabs(unit) > 1 || wk_is_bounded(domain));
 }

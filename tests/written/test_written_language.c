@@ -123,6 +123,15 @@ static void regressions_with_one_maximum(void **state) {
          {sqrt(1.0 / 3), NAN}},
     };
     check_fits(cases, COUNT(cases), 1e-8);
+
+    /* A line passes through both events and above the other rows, so the likelihood grows as 1/s^2. */
+    wilks_report *report =
+        FIT("censored(t, e) ~ lognormal(a + b*u + c*g, s)",
+            "t,e,u,g\n6.76807338,1,0.71052719,0\n0.72673357,1,0.55721091,0\n14.33228782,0,0.7839468,0\n"
+            "9.53922212,0,1.13593837,1\n8.36001563,0,1.33289231,1\n");
+    assert_string_equal(wilks_report_text(report, "status"), "no_mle");
+    assert_close("loglik", number_at(report, "loglik"), INFINITY, 0);
+    wilks_report_free(report);
 }
 
 static void mixtures_regressions_and_weights(void **state) {

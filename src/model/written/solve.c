@@ -13,6 +13,7 @@ typedef struct inspector {
     const wk_domain *domains;
     wk_law *law;
     double *theta, *row;
+    const double **columns; /* of one row */
 } inspector;
 
 /* A density must integrate to 1 at the point and beside it, since at one point it may do so by chance. */
@@ -36,20 +37,44 @@ static wilks_status admit(void *user, const double *theta, wilks_error *error) {
     return WILKS_OK;
 }
 
-/* Whether the density is anywhere far taller than one that covers the range of the responses. */
-static wilks_status collapses(void *user, const double *theta, bool *out, wilks_error *error) {
-    const inspector *self = user;
+/* Whether the density at some exact row of the sample is above `height` over the range of the responses, or also, if
+ * `relative`, over the row's own response. */
+static wilks_status is_taller(const inspector *self, const double *theta, double height, bool relative, bool *out,
+                              wilks_error *error) {
     const wk_problem *problem = self->problem;
-    const double tall = 3 - log(problem->census.greatest - problem->census.least);
-    *out = isinf(tall);
+    const wk_model *model = problem->program->model;
+    const double range = problem->census.greatest - problem->census.least;
+    *out = false;
     for (size_t i = 0; i < problem->sample.count && !*out; i++) {
-        const double *x = problem->sample.columns[0] + i;
-        const wk_written_likelihood row = wk_written_likelihood_of(
-            problem->program, (wk_source){.count = 1, .columns = &x}, 1, problem->whole.inputs);
+        if (wk_kind_of_row(model, problem->sample.columns, i) != WK_EXACT) continue;
+        for (size_t k = 0; k < model->column_count; k++) self->columns[k] = problem->sample.columns[k] + i;
+        const wk_source one = {.count = 1, .columns = self->columns};
+        const wk_written_likelihood row = wk_written_likelihood_of(problem->program, one, 1, problem->whole.inputs);
         wk_evaluation at;
         WK_TRY(wk_evaluate(self->ctx, &row.base, theta, WK_WANT_VALUE, &at, error));
-        *out = at.value > tall;
+        const double size = fabs(*self->columns[0]), width = range == 0 ? size : relative ? fmin(range, size) : range;
+        *out = at.value + log(width) > log(height);
     }
+    return WILKS_OK;
+}
+
+static wilks_status collapses(void *user, const double *theta, bool *out, wilks_error *error) {
+    const inspector *self = user;
+    *out = self->problem->census.greatest == self->problem->census.least;
+    return *out ? WILKS_OK : is_taller(self, theta, 20, false, out, error);
+}
+
+/* A scale that closes in on rows that are fitted exactly stops at their rounding, where the likelihood seems to level
+ * off. */
+static wilks_status see_through_rounding(const inspector *self, wk_summit *best, wilks_error *error) {
+    const wk_model *model = self->problem->program->model;
+    if (model->discrete || model->unnormalized || best->unbounded ||
+        (best->outcome != WILKS_OUTCOME_BOUNDARY && best->outcome != WILKS_OUTCOME_NO_MLE))
+        return WILKS_OK;
+    WK_TRY(is_taller(self, best->theta, 1e9, true, &best->unbounded, error));
+    if (best->unbounded) best->outcome = WILKS_OUTCOME_NO_MLE;
+    for (size_t j = 0; best->unbounded && j < model->size; j++)
+        if (best->fates[j] == WK_FATE_ON_BOUND && best->theta[j] != best->limits[j]) best->fates[j] = WK_FATE_DIVERGING;
     return WILKS_OK;
 }
 
@@ -67,8 +92,13 @@ wilks_status wk_problem_solve(const wilks_context *ctx, wk_arena *arena, const w
     wk_search search = problem->search;
     wk_domain *domains = wk_arena_copy(arena, problem->domains, p, sizeof *domains);
     double *seeds = wk_new(arena, double, (search.seed_count + 1) * p);
-    inspector judge = {
-        ctx, problem, domains, NULL, wk_new(arena, double, p), wk_new(arena, double, model->column_count)};
+    inspector judge = {ctx,
+                       problem,
+                       domains,
+                       NULL,
+                       wk_new(arena, double, p),
+                       wk_new(arena, double, model->column_count),
+                       wk_new(arena, const double *, model->column_count)};
     if (arena->failed) return wk_out_of_memory(error);
     if (start) {
         for (size_t j = 0; j < p; j++) seeds[j] = isnan(start[j]) && search.seed_count ? search.seeds[j] : start[j];
@@ -103,7 +133,7 @@ wilks_status wk_problem_solve(const wilks_context *ctx, wk_arena *arena, const w
         out->best.fates[median] = medians.lower < medians.upper ? WK_FATE_FLAT : WK_FATE_ON_KINK;
         out->least[median] = medians.lower, out->greatest[median] = medians.upper;
     }
-    return status;
+    return status ? status : see_through_rounding(&judge, &out->best, error);
 }
 
 wilks_outcome wk_summit_outcome(const wk_model *model, const wk_summit *summit) {
