@@ -68,6 +68,7 @@ static wilks_status check_options(const wilks_dist_options *o, bool multivariate
 static wilks_status take_statistic(wilks_dist *dist, const wilks_dist_options *o, wilks_error *error) {
     wk_arena *arena = &dist->shop.arena;
     const size_t copies = o->sum + o->average;
+    dist->averaged = o->average;
     if (copies) {
         dist->variable = wk_rv_affine(
             arena, (wk_affine){wk_rv_repeat(arena, dist->variable, copies), o->average ? 1. / copies : 1, 0});
@@ -165,32 +166,6 @@ wilks_status wk_dist_variable(const wilks_context *ctx, wilks_dist *dist, wk_way
             wk_rv_simulate(ctx, &dist->shop.arena, dist->variable, dist->draws, dist->seed, &dist->simulated, error));
     *out = way == WK_WAY_SIMULATED ? dist->simulated.whole : dist->variable;
     return *out ? WILKS_OK : wk_out_of_memory(error);
-}
-
-/* The user data are a point, and the order or t. */
-static double power_about(double x, const void *user) {
-    return pow(fabs(x - ((const double *)user)[0]), ((const double *)user)[1]);
-}
-static double tilt_from(double x, const void *user) {
-    return exp((x - ((const double *)user)[0]) * ((const double *)user)[1]);
-}
-
-bool wk_dist_draws_estimate(wilks_dist *dist, wk_quantity quantity, double x) {
-    const wk_rv *v = dist->variable, *draws = dist->simulated.whole;
-    const bool mgf = quantity == WK_OF_MGF;
-    if (x == 0 || (!mgf && quantity < WK_OF_MOMENT)) return true;
-    if (mgf && v->closed_transforms) return isfinite(wk_rv_log_mgf(v, x));
-    if (!mgf && v->closed_moments && x == floor(x) && x >= 1 && x <= 4) {
-        const wk_moments m = wk_rv_moments(v);
-        return m.variance == 0 || isfinite(((double[]){m.mean, m.variance, m.skewness, m.excess_kurtosis})[(int)x - 1]);
-    }
-    if ((mgf || x >= 1) && dist->shop.root && !dist->ranked && wk_workshop_has_pole(&dist->shop, dist->shop.root))
-        return false;
-    if (mgf)
-        return wk_simulated_mean_settles(&dist->simulated, tilt_from,
-                                         (double[]){x > 0 ? draws->support.upper : draws->support.lower, x});
-    const double about = x > 0 ? draws->center : quantity == WK_OF_MOMENT ? 0 : wk_rv_moment(draws, 1, 0);
-    return wk_simulated_mean_settles(&dist->simulated, power_about, (double[]){about, x});
 }
 
 wilks_status wilks_dist_sample(const wilks_context *ctx, wilks_dist *dist, uint64_t seed, size_t count, double *out,

@@ -40,6 +40,7 @@ struct wilks_dist {
     const wk_joint *joint;
     size_t draws;
     uint64_t seed;
+    size_t averaged;        /* it is the mean of this many copies; 0: it is not a mean */
     bool ranked;            /* it is an order statistic */
     wk_simulated simulated; /* made when first needed */
 };

@@ -165,6 +165,10 @@ static void draws_give_no_figure_for_a_moment_that_does_not_exist(void **state) 
         {"t(2)", "variance", NAN, {OF("t(2)", "moments"), FEW}},
         {"the largest of three", "mean", NAN, {OF("max(X, Y, Z)", "moments"), NORMALS, "let", "Z ~ cauchy(1000)", FEW}},
         {"a faint pole", "mean", NAN, {OF("X * Z / (Y + 10)", "moments"), NORMALS, "let", "Z ~ uniform", FEW}},
+        {"a tail behind a lognormal's",
+         VALUE,
+         NAN,
+         {AT("max(exp(X), Y, Z / 100)", "moment", "2"), NORMALS, "let", "Z ~ t(2)", FEW}},
         {"a negative order", VALUE, NAN, {AT("exponential", "moment", "-1"), FEW}},
         {"an mgf", VALUE, NAN, {AT("weibull(0.5)", "mgf", "0.3"), FEW}},
     };
