@@ -109,21 +109,20 @@ typedef struct tally {
 } tally;
 
 static wilks_status add_tally(const void *job, const wk_rows *rows, void *scratch, void *partial, wilks_error *error) {
-    (void)error;
+    (void)scratch, (void)error;
+    static const int32_t one_level[WK_CHUNK];
     const tally *t = job;
-    const size_t count = rows->count;
-    const int32_t *row = t->row ? rows->codes[t->row->index] : NULL,
-                  *column = t->column ? rows->codes[t->column->index] : NULL;
-    const int32_t width = t->column ? (int32_t)t->column->levels.count : 1;
-    int32_t *cells = scratch;
-    for (size_t i = 0; i < count; i++) cells[i] = (row ? row[i] * width : 0) + (column ? column[i] : 0);
+    const size_t count = rows->count, width = t->column ? t->column->levels.count : 1;
+    const int32_t *row = t->row ? rows->codes[t->row->index] : one_level;
+    const int32_t *column = t->column ? rows->codes[t->column->index] : one_level;
     for (size_t k = 0; k < t->sums; k++) {
         const double *amount = t->amounts[k] ? rows->numbers[t->amounts[k]->index] : NULL, *weight = rows->weight;
         double *sums = (double *)partial + k * t->cells;
         if (!amount && !weight)
-            for (size_t i = 0; i < count; i++) sums[cells[i]]++;
+            for (size_t i = 0; i < count; i++) sums[row[i] * width + column[i]]++;
         else
-            for (size_t i = 0; i < count; i++) sums[cells[i]] += (weight ? weight[i] : 1) * (amount ? amount[i] : 1);
+            for (size_t i = 0; i < count; i++)
+                sums[row[i] * width + column[i]] += (weight ? weight[i] : 1) * (amount ? amount[i] : 1);
     }
     return WILKS_OK;
 }
@@ -136,8 +135,7 @@ static wilks_status run_tally(wk_test *test, const wk_frame *frame, tally job, d
                        job.cells, MOST_CELLS);
     *out = wk_new(&test->arena, double, job.sums *job.cells);
     if (!*out) return wk_out_of_memory(error);
-    const wk_pass pass = {&job, job.sums * job.cells * sizeof(double), sizeof(int32_t[WK_CHUNK]), .row_cost = 3,
-                          .accumulate = add_tally};
+    const wk_pass pass = {&job, job.sums * job.cells * sizeof(double), .row_cost = 3, .accumulate = add_tally};
     return wk_frame_fold(test->ctx, frame, &pass, *out, error);
 }
 
