@@ -42,14 +42,15 @@ def ours(bench, model, columns, terms):
     return run
 
 
-def minuit(cost, start, limits):
+def minuit(rows, cost, start, limits):
     """`limits` has a letter for each parameter: r for any real, p for positive and u for the unit interval."""
 
     def run():
         search = Minuit(cost, *start)
         search.errordef = Minuit.LIKELIHOOD
         search.limits = [{"r": (None, None), "p": (0, None), "u": (0, 1)}[letter] for letter in limits]
-        search.tol = 1e-5  # its default leaves too few digits on small samples
+        if rows < 1000:
+            search.tol = 1e-5  # its default leaves too few digits on small samples
         search.migrad()
         search.hesse()
         return list(search.values)
@@ -70,8 +71,11 @@ def weibull(bench, random, rows):
         z = np.log(x / scale)
         return np.exp(shape * z).sum() - (shape - 1) * z.sum() - rows * np.log(shape / scale)
 
-    peers = {"SciPy": lambda: stats.weibull_min.fit(x, floc=0)[::2], "iminuit": minuit(cost, [1.5, 1000], "pp")}
-    return Case("x ~ weibull", {"x": x}, "shape scale", peers, twin=(WRITTEN_WEIBULL, "k s"))
+    peers, slow = (
+        {"iminuit": minuit(rows, cost, [1.5, 1000], "pp")},
+        {"SciPy": lambda: stats.weibull_min.fit(x, floc=0)[::2]},
+    )
+    return Case("x ~ weibull", {"x": x}, "shape scale", peers, slow, (WRITTEN_WEIBULL, "k s"))
 
 
 def student(bench, random, rows):
@@ -81,7 +85,7 @@ def student(bench, random, rows):
         constant = np.log(scale * np.sqrt(df)) + special.betaln(df / 2, 0.5)
         return (df + 1) / 2 * np.log1p(((x - location) / scale) ** 2 / df).sum() + rows * constant
 
-    peers, slow = {"iminuit": minuit(cost, [5, 9.5, 2.5], "prp")}, {"SciPy": lambda: stats.t.fit(x)}
+    peers, slow = {"iminuit": minuit(rows, cost, [5, 9.5, 2.5], "prp")}, {"SciPy": lambda: stats.t.fit(x)}
     return Case("x ~ t", {"x": x}, "df location scale", peers, slow, (WRITTEN_T, "v m s"))
 
 
@@ -95,7 +99,7 @@ def gompertz(bench, random, rows):
         c, _, scale = stats.gompertz.fit(x, floc=0)
         return c / scale, 1 / scale
 
-    return Case(GOMPERTZ, {"x": x}, "a b", {"iminuit": minuit(cost, [0.005, 0.1], "pp")}, {"SciPy": scipy_fit})
+    return Case(GOMPERTZ, {"x": x}, "a b", {"iminuit": minuit(rows, cost, [0.005, 0.1], "pp")}, {"SciPy": scipy_fit})
 
 
 def gamma(bench, random, rows):
@@ -159,7 +163,9 @@ def censored_gamma(bench, random, rows):
         exact = count * (shape * np.log(rate) - special.gammaln(shape)) + (shape - 1) * logs - rate * total
         return -exact - np.log(special.gammaincc(shape, rate * unseen)).sum()
 
-    return Case("censored(t, event) ~ gamma", columns, "shape rate", {"iminuit": minuit(cost, [2.2, 0.022], "pp")})
+    return Case(
+        "censored(t, event) ~ gamma", columns, "shape rate", {"iminuit": minuit(rows, cost, [2.2, 0.022], "pp")}
+    )
 
 
 def mixture(bench, random, rows):
@@ -175,7 +181,7 @@ def mixture(bench, random, rows):
         means, sds = fit.fit(x[:, None]).means_[:, 0], np.sqrt(fit.covariances_)
         return fit.weights_[0], means[0], sds[0], means[1], sds[1]
 
-    peers = {"iminuit": minuit(cost, [0.4, 52, 7, 78, 7], "urprp")}
+    peers = {"iminuit": minuit(rows, cost, [0.4, 52, 7, 78, 7], "urprp")}
     return Case("x ~ mixture(normal, normal)", {"x": x}, "w mean1 sd1 mean2 sd2", peers, {"scikit-learn": scikit_learn})
 
 
@@ -189,7 +195,7 @@ def distributional(bench, random, rows):
         return log_sd.sum() + 0.5 * (z @ z)
 
     model = "y ~ normal(a + b*u + c*v, exp(d + e*u + f*v))"
-    peers = {"iminuit": minuit(cost, [2.2, 0.6, -0.5, -0.4, 0.25, 0.25], "rrrrrr")}
+    peers = {"iminuit": minuit(rows, cost, [2.2, 0.6, -0.5, -0.4, 0.25, 0.25], "rrrrrr")}
     return Case(model, {"y": y, "u": u, "v": v}, "a b c d e f", peers)
 
 
@@ -217,7 +223,7 @@ def run(bench: Bench) -> None:
                 continue
             case = make(bench, np.random.default_rng(3), many if large else few)
             built_in = ours(bench, case.model, case.columns, case.terms)
-            peers = case.peers | (case.slow_peers if bench.all_peers or not large else {})
+            peers = case.peers | (case.slow_peers if bench.all_peers else {})
             bench.compare(name, built_in, peers, group="distribution fits" if large else "small distribution fits")
             if large and case.twin:
                 twin = ours(bench, case.twin[0], case.columns, case.twin[1])

@@ -40,10 +40,12 @@ wk_climber wk_climber_new(const wilks_context *ctx, wk_arena *arena, wk_search_l
 wk_summit wk_summit_new(wk_arena *arena, const wk_likelihood *lik);
 void wk_summit_copy(size_t size, wk_summit *to, const wk_summit *from);
 
-/* A long step can land so far out on a plateau that it seems a maximum, with an enormous standard error. */
+/* Far out on a plateau a climb can seem to have arrived. The standard error is then enormous, and Newton's step, though
+ * it gains nothing, is not short. */
 static inline bool wk_may_be_plateau(size_t size, const wk_summit *summit, size_t j) {
-    const double value = summit->theta[j], information = summit->at.information.rect[j * size + j];
-    return summit->fates[j] == WK_FATE_REGULAR && value != 0 && value * value * fabs(information) < 1e-8;
+    const double value = summit->theta[j], information = fabs(summit->at.information.rect[j * size + j]);
+    const bool onward = fabs(summit->at.score[j]) > 1e-4 * fabs(value) * information;
+    return summit->fates[j] == WK_FATE_REGULAR && value != 0 && value * value * information < (onward ? 1e-2 : 1e-8);
 }
 
 /* The squared distance in standard errors. */

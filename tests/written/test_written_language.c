@@ -124,6 +124,15 @@ static void regressions_with_one_maximum(void **state) {
     };
     check_fits(cases, COUNT(cases), 1e-8);
 
+    /* The only row of its group is censored, and the others leave a scale that is small beside the coefficient. */
+    wilks_report *plateau =
+        FIT("censored(t, e) ~ lognormal(a/2 + b*u + c*g + a/2, s)",
+            "t,e,u,g\n42770.21371804,1,12.91321731,0\n28799.50538088,0,3.43970515,1\n2067.67010795,1,-14.25650049,0\n"
+            "9202.76941974,1,-1.01175793,0\n7416.56060516,1,-2.68318474,0\n");
+    assert_string_equal(wilks_report_text(plateau, "status"), "no_mle");
+    assert_close("c", number_at(plateau, "coefficients.2.estimate"), INFINITY, 0);
+    wilks_report_free(plateau);
+
     /* A line passes through both events and above the other rows, so the likelihood grows as 1/s^2. */
     wilks_report *report =
         FIT("censored(t, e) ~ lognormal(a + b*u + c*g, s)",
