@@ -55,10 +55,11 @@ static wilks_status close_in(scan *self, const double *corners, size_t count, wi
             WK_TRY(try_corner(self, corners[(size_t)places[k]], error));
             offer(beam, &kept, width, (tried){(size_t)places[k], self->climber->trial.value});
         }
+        const size_t half = stride / 2;
         pending = 0;
         for (size_t k = 0; k < kept; k++) {
-            if (beam[k].place >= stride / 2) places[pending++] = (double)(beam[k].place - stride / 2);
-            if (beam[k].place + stride / 2 < count) places[pending++] = (double)(beam[k].place + stride / 2);
+            if (beam[k].place >= half) places[pending++] = (double)(beam[k].place - half);
+            if (beam[k].place + half < count) places[pending++] = (double)(beam[k].place + half);
         }
         pending = wk_sort_distinct(places, pending);
     }

@@ -149,7 +149,8 @@ static wilks_status run_round(search *self, size_t round, wilks_error *error) {
     size_t drawn = 0;
     for (; drawn < self->draws && self->descent->spent < WK_DESCENT_BUDGET * 0.6; drawn++) {
         size_t number = round * self->draws + drawn;
-        if (self->anchor && drawn >= even_draws) number = number * cycle + idlest_pair(self, even_draws) % cycle;
+        if (self->anchor && cycle && drawn >= even_draws)
+            number = number * cycle + idlest_pair(self, even_draws) % cycle;
         WK_TRY(glimpse(self, number, error));
         self->candidates[drawn] = (candidate){self->point.at.value, number};
     }
