@@ -1,7 +1,7 @@
 """lm and glm in memory, with standard errors.
 
 wilks starts from a formula and a pandas frame. Each peer gets its input ready made, outside the timing. scikit-learn
-gives no standard errors. Its Cholesky solvers are timed without them, since they have formed X'WX already; after L-BFGS,
+gives no standard errors. Its Cholesky solvers are timed without them, since they have formed X'WX; after L-BFGS,
 NumPy computes them. Each solver gets the loosest tolerance at which the slopes agree to 4 digits.
 """
 

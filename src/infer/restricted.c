@@ -73,7 +73,7 @@ wilks_status wk_restricted_new(const wilks_context *ctx, const wilks_fit *fit, w
     /* Where the information vanishes the optimiser can lose hold of a linear equation, so it is eliminated instead. */
     if (!self->linear || fit->domains || (fit->optimum.outcome == WILKS_OUTCOME_NO_MLE && size <= LARGEST_ELIMINATED)) {
         self->restriction = wk_restriction_new(arena, lik, &self->surface);
-        if (lik->diagonal) self->trial.at.information = wk_matrix_new(arena, size, 0);
+        self->on_surface = lik->diagonal ? wk_matrix_new(arena, size, 0) : self->trial.at.information;
     }
     return arena->failed ? wk_out_of_memory(error) : WILKS_OK;
 }

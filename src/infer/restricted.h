@@ -35,6 +35,7 @@ typedef struct wk_restricted {
     wk_surface surface;
     wk_restriction *restriction;
     wk_optimum trial;
+    wk_matrix on_surface; /* the trial's information under the restriction, which has no diagonal block */
     wk_matrix gram;
     wk_cholesky gram_factor;
     double *start, *scale, *divisor_gradient, *preference, *rows;

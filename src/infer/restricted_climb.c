@@ -49,7 +49,11 @@ static wilks_status climb_surface(wk_restricted *self, wk_newton_options *option
         const wk_likelihood *lik = wk_restriction_start(self->restriction, self->start, self->system.pivots);
         bool reduced;
         size_t pivots;
-        WK_TRY(wk_newton_maximize(self->ctx, lik, self->start, options, trial, error));
+        const wk_matrix own = trial->at.information;
+        trial->at.information = self->on_surface;
+        const wilks_status status = wk_newton_maximize(self->ctx, lik, self->start, options, trial, error);
+        trial->at.information = own;
+        WK_TRY(status);
         WK_TRY(complete(self, error));
         if (trial->outcome != WILKS_OUTCOME_NOT_CONVERGED) break;
         memcpy(self->start, trial->theta, lik->size * sizeof *self->start);

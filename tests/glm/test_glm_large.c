@@ -1,0 +1,147 @@
+/* The routes that only many rows or columns take, on designs whose answers have closed forms. */
+#include "support/support.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <wilks/fit.h>
+
+typedef struct columns {
+    size_t rows, count;
+    double *values;
+} columns;
+
+static columns columns_new(size_t rows, size_t count) {
+    const columns data = {rows, count, calloc(rows * count, sizeof(double))};
+    if (!data.values) stop_test("out of memory");
+    return data;
+}
+
+static double *column(columns data, size_t j) { return data.values + j * data.rows; }
+
+/* The first column is y, and the others are x1, x2 and so on. */
+static wilks_fit *fit_of(columns data, const char *formula, wilks_fit_options options, wilks_outcome outcome) {
+    wilks_table *table;
+    wilks_fit *fit;
+    must(wilks_table_new(data.rows, &table, &error));
+    for (size_t j = 0; j < data.count; j++) {
+        char name[24];
+        (void)snprintf(name, sizeof name, j ? "x%zu" : "y", j);
+        must(wilks_table_add_numbers(table, name, column(data, j), &error));
+    }
+    must(wilks_glm(NULL, formula, table, &options, &fit, &error));
+    wilks_table_free(table);
+    assert_int_equal(wilks_fit_outcome(fit), outcome);
+    return fit;
+}
+
+static double draw_count(uint64_t *seed, double mean) {
+    double count = 0, waited = -log(draw_uniform(seed));
+    for (; waited < mean; count++) waited -= log(draw_uniform(seed));
+    return count;
+}
+
+/* Each group's rate is its mean count, with variance 1 / total on the log scale. */
+static void many_indicator_columns_give_each_group_its_rate(void **state) {
+    (void)state;
+    enum { GROUPS = 203, EACH = 45 };
+    const columns data = columns_new(GROUPS * EACH, GROUPS);
+    double totals[GROUPS] = {0};
+    uint64_t seed = 5;
+    for (size_t i = 0; i < data.rows; i++) {
+        const size_t group = i % GROUPS;
+        column(data, group)[i] = 1;
+        totals[group] += column(data, 0)[i] = draw_count(&seed, 2 + (double)(group % 7));
+    }
+    wilks_fit *fit = fit_of(data, "y ~ .", (wilks_fit_options){.family = "poisson"}, WILKS_OUTCOME_OK);
+    for (size_t j = 1; j < GROUPS; j++) {
+        assert_close("estimate", wilks_fit_estimates(fit)[j] - log(totals[j] / totals[0]), 0, 1e-11);
+        assert_close("error", wilks_fit_std_errors(fit)[j], sqrt(1 / totals[j] + 1 / totals[0]), 1e-10);
+    }
+    wilks_fit_free(fit);
+    free(data.values);
+}
+
+/* With the baseline's total T, the drop in deviance at an effect b is 2 T log(1 + exp(b)). */
+static void a_level_with_no_counts_diverges_and_has_a_limit(void **state) {
+    (void)state;
+    enum { LEVELS = 30, EMPTY = 17 };
+    static const size_t sizes[] = {10, 300};
+    for (size_t k = 0; k < COUNT(sizes); k++) {
+        const columns data = columns_new(LEVELS * sizes[k], 2);
+        double baseline = 0, low[LEVELS], high[LEVELS];
+        uint64_t seed = 6;
+        for (size_t i = 0; i < data.rows; i++) {
+            column(data, 1)[i] = (double)(i % LEVELS);
+            column(data, 0)[i] = i % LEVELS == EMPTY ? 0 : draw_count(&seed, 3);
+            if (i % LEVELS == 0) baseline += column(data, 0)[i];
+        }
+        wilks_fit *fit = fit_of(data, "y ~ factor(x1)", (wilks_fit_options){.family = "poisson"}, WILKS_OUTCOME_NO_MLE);
+        must(wilks_fit_intervals(NULL, fit, NULL, low, high, &error));
+        assert_close("estimate", wilks_fit_estimates(fit)[EMPTY], -INFINITY, 0);
+        assert_close("limit", high[EMPTY], log(expm1(3.841458820694124 / (2 * baseline))), 1e-6);
+        wilks_fit_free(fit);
+        free(data.values);
+    }
+}
+
+static double walsh(size_t i, int bit) { return i >> bit & 1 ? 1 : -1; }
+
+/* The columns are a, and a + b / 1024, for orthogonal a and b; the residuals are orthogonal to both. */
+static void nearly_collinear_columns_keep_their_digits(void **state) {
+    (void)state;
+    const columns data = columns_new(1 << 18, 3);
+    for (size_t i = 0; i < data.rows; i++) {
+        const double first = column(data, 1)[i] = walsh(i, 0);
+        const double second = column(data, 2)[i] = first + walsh(i, 1) / 1024;
+        column(data, 0)[i] = 0.5 + 2 * first + 3 * second + walsh(i, 2);
+    }
+    wilks_fit *fit = fit_of(data, "y ~ x1 + x2", (wilks_fit_options){0}, WILKS_OUTCOME_OK);
+    const double estimates[] = {0.5, 2, 3}, inflations[] = {1, 1 + 1024.0 * 1024, 1024.0 * 1024};
+    for (size_t j = 0; j < 3; j++) {
+        assert_close("estimate", wilks_fit_estimates(fit)[j], estimates[j], 1e-13);
+        assert_close("error", wilks_fit_std_errors(fit)[j], sqrt(inflations[j] / ((double)data.rows - 3)), 1e-13);
+    }
+    wilks_fit_free(fit);
+    free(data.values);
+}
+
+static void what_an_incomplete_row_holds_does_not_matter(void **state) {
+    (void)state;
+    enum { ROWS = 20000, Y = 0, GAPPY, OTHER, LEVEL, WEIGHT, COLUMNS };
+    static const double wild[] = {INFINITY, 1e300, -1e90, 7};
+    static const wilks_fit_options models[] = {{.family = "gaussian"},
+                                               {.family = "binomial"},
+                                               {.family = "binomial", .link = "probit"},
+                                               {.family = "binomial", .link = "cloglog"},
+                                               {.family = "poisson", .weights = "x4"}};
+    for (size_t m = 0; m < COUNT(models); m++) {
+        const columns all = columns_new(ROWS, COLUMNS), complete = columns_new(ROWS - ROWS / 10, COLUMNS);
+        uint64_t seed = 7;
+        for (size_t i = 0, kept = 0; i < ROWS; i++) {
+            const double x = draw_normal(&seed), y = draw_normal(&seed) < x / 2;
+            const double row[] = {y, x, draw_normal(&seed), (double)(i % 7), 1 + draw_uniform(&seed)};
+            const double spoilt[] = {-3.5, NAN, wild[m % COUNT(wild)], 99, 1};
+            for (size_t j = 0; j < COLUMNS; j++) column(all, j)[i] = i % 10 == 3 ? spoilt[j] : row[j];
+            for (size_t j = 0; i % 10 != 3 && j < COLUMNS; j++) column(complete, j)[kept] = row[j];
+            kept += i % 10 != 3;
+        }
+        wilks_fit *got = fit_of(all, "y ~ x1 * x2 + factor(x3)", models[m], WILKS_OUTCOME_OK);
+        wilks_fit *want = fit_of(complete, "y ~ x1 * x2 + factor(x3)", models[m], WILKS_OUTCOME_OK);
+        assert_int_equal(wilks_fit_size(got), wilks_fit_size(want));
+        for (size_t j = 0; j < wilks_fit_size(want); j++) {
+            assert_close("estimate", wilks_fit_estimates(got)[j] - wilks_fit_estimates(want)[j], 0, 1e-12);
+            assert_close("error", wilks_fit_std_errors(got)[j], wilks_fit_std_errors(want)[j], 1e-10);
+        }
+        assert_close("loglik", wilks_fit_loglik(got), wilks_fit_loglik(want), 1e-13);
+        wilks_fit_free(got), wilks_fit_free(want);
+        free(all.values), free(complete.values);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(many_indicator_columns_give_each_group_its_rate),
+                                       cmocka_unit_test(a_level_with_no_counts_diverges_and_has_a_limit),
+                                       cmocka_unit_test(nearly_collinear_columns_keep_their_digits),
+                                       cmocka_unit_test(what_an_incomplete_row_holds_does_not_matter)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
