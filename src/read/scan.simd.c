@@ -262,7 +262,10 @@ static size_t numbers(const wk_cells *cells, size_t column, char decimal, double
         for (size_t i = 0; i < count; i += 4) {
             double last[4];
             unsigned unsure = convert(&found, i, i + 4 <= count ? out + first + i : last);
-            if (i + 4 > count) memcpy(out + first + i, last, (count - i) * sizeof *out);
+            if (i + 4 > count) {
+                memcpy(out + first + i, last, (count - i) * sizeof *out);
+                unsure &= (1U << (count - i)) - 1; /* the padding is NaN, which Valgrind compares as unequal */
+            }
             for (; unsure; unsure &= unsure - 1) left[left_count++] = (uint32_t)(first + i) + _tzcnt_u32(unsure);
         }
     }
