@@ -217,6 +217,13 @@ wilks_status wk_cholesky_factor(const wilks_context *ctx, const wk_matrix *a, do
     return status;
 }
 
+double wk_cholesky_remainder(const wk_cholesky *factor, size_t column) {
+    if (factor->dropped[column]) return 0;
+    const size_t m = factor->diagonal;
+    const double root = (column < m ? 1 : factor->lower[(column - m) * (factor->size - m + 1)]) / factor->scale[column];
+    return root * root;
+}
+
 void wk_cholesky_whiten(const wk_cholesky *factor, double *x) {
     const size_t m = factor->diagonal, q = factor->size - m;
     const struct wk_linear_kernels *kernels = kernels_of(factor);

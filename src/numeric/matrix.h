@@ -43,6 +43,9 @@ wk_cholesky wk_cholesky_new(wk_arena *arena, size_t size, size_t diagonal);
 wilks_status wk_cholesky_factor(const wilks_context *ctx, const wk_matrix *a, double ridge, double tolerance,
                                 wk_cholesky *out, wilks_error *error);
 
+/* What the columns before it leave of a column's diagonal entry; 0 for one that was dropped. */
+double wk_cholesky_remainder(const wk_cholesky *factor, size_t column);
+
 /* In place. wk_cholesky_whiten() leaves x with x'x equal to the x' A^-1 x that it came with. */
 void wk_cholesky_solve(const wk_cholesky *factor, double *x);
 void wk_cholesky_whiten(const wk_cholesky *factor, double *x);

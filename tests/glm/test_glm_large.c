@@ -84,6 +84,27 @@ static void a_level_with_no_counts_diverges_and_has_a_limit(void **state) {
     }
 }
 
+/* From a rare event's rate, one Newton step takes the group so far that its rows no longer show. */
+static void a_small_group_of_events_only_is_separated_at_any_base_rate(void **state) {
+    (void)state;
+    static const char *const links[] = {"logit", "probit", "cloglog", "cauchit"};
+    for (size_t one_in = 3; one_in < 400; one_in += one_in / 2) {
+        const columns data = columns_new(one_in % 2 ? 1200 : 12000, 2);
+        for (size_t i = 0; i < data.rows; i++) {
+            const bool grouped = i == 1 || i == 2;
+            column(data, 0)[i] = grouped || i % one_in == 0;
+            column(data, 1)[i] = one_in % 3 ? grouped : !grouped;
+        }
+        for (size_t k = 0; k < COUNT(links); k++) {
+            wilks_fit *fit = fit_of(data, "y ~ x1", (wilks_fit_options){.family = "binomial", .link = links[k]},
+                                    WILKS_OUTCOME_NO_MLE);
+            assert_close("estimate", wilks_fit_estimates(fit)[1], one_in % 3 ? INFINITY : -INFINITY, 0);
+            wilks_fit_free(fit);
+        }
+        free(data.values);
+    }
+}
+
 static double walsh(size_t i, int bit) { return i >> bit & 1 ? 1 : -1; }
 
 /* The columns are a, and a + b / 1024, for orthogonal a and b; the residuals are orthogonal to both. */
@@ -141,6 +162,7 @@ static void what_an_incomplete_row_holds_does_not_matter(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(many_indicator_columns_give_each_group_its_rate),
                                        cmocka_unit_test(a_level_with_no_counts_diverges_and_has_a_limit),
+                                       cmocka_unit_test(a_small_group_of_events_only_is_separated_at_any_base_rate),
                                        cmocka_unit_test(nearly_collinear_columns_keep_their_digits),
                                        cmocka_unit_test(what_an_incomplete_row_holds_does_not_matter)};
     return cmocka_run_group_tests(tests, NULL, NULL);

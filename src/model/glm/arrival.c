@@ -2,8 +2,6 @@
  * steps stay long; or the score may vanish just on a wall, which the optimiser then never had to hold. */
 #include "model/glm/maximize.h"
 
-enum { QUICK_ITERATIONS = 12 }; /* flattening out takes more than these */
-
 typedef struct checking {
     wk_glm_sweep sweep, step;
 } checking;
@@ -38,7 +36,7 @@ static wilks_status accumulate(const void *argument, const wk_rows *rows, void *
 
 wilks_status wk_glm_check_arrival(const wilks_context *ctx, const wk_glm *glm, wk_optimum *optimum,
                                   wilks_error *error) {
-    if (optimum->iterations < QUICK_ITERATIONS && !wk_law_has_walls(&glm->law)) return WILKS_OK;
+
     wk_arena arena = {0};
     const checking job = {wk_glm_sweep_new(wk_context_isa(ctx), &arena, glm, optimum->theta),
                           wk_glm_sweep_new(wk_context_isa(ctx), &arena, glm, optimum->step)};

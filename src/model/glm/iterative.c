@@ -123,21 +123,16 @@ wilks_status wk_fit_iteratively(const wilks_context *ctx, wilks_fit *fit, wilks_
     if (fragile) {
         WK_TRY(wk_glm_rebase(ctx, fit, 1e-4, NULL, error));
         WK_TRY(begin(ctx, fit, intercept, error));
+        fit->information = wk_cholesky_new(&fit->arena, glm->lik.size, glm->lik.diagonal);
     }
     fit->likelihood = &glm->lik;
-    if (!(model->direction = wk_new(&fit->arena, double, glm->lik.size + model->estimates_theta)))
+    if (!(model->direction = wk_new(&fit->arena, double, glm->lik.size + model->estimates_theta)) || fit->arena.failed)
         return wk_out_of_memory(error);
     if (fit->options.firth) return wk_fit_firth(ctx, fit, error);
     const wk_newton_options options = {.max_iterations = fit->options.max_iterations,
                                        .first = &fit->optimum.at,
                                        .first_factor = fragile ? NULL : &fit->information};
-    if (model->estimates_theta) {
-        WK_TRY(wk_fit_negative_binomial(ctx, fit, error));
-        return fit_null(ctx, model, &intercept, error);
-    }
-    const size_t warm_steps = fit->optimum.iterations;
-    WK_TRY(wk_glm_maximize(ctx, glm, options, &fit->optimum, model->direction, error));
-    fit->factored = !fragile && glm->lik.flags & WK_CANONICAL && fit->optimum.outcome == WILKS_OUTCOME_OK &&
-                    fit->optimum.iterations == warm_steps;
-    return WILKS_OK;
+    if (!model->estimates_theta) return wk_glm_maximize(ctx, fit, options, error);
+    WK_TRY(wk_fit_negative_binomial(ctx, fit, error));
+    return fit_null(ctx, model, &intercept, error);
 }

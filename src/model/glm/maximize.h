@@ -1,4 +1,4 @@
-/* Maximising a GLM's likelihood, from no starting values to a verdict. */
+/* Starting a GLM's maximisation, and checking where it ends. */
 #ifndef WK_MODEL_GLM_MAXIMIZE_H
 #define WK_MODEL_GLM_MAXIMIZE_H
 
@@ -13,12 +13,6 @@ wilks_status wk_glm_feasible_start(const wilks_context *ctx, const wk_glm *glm, 
  * theta. Adds to `*steps` those that it takes on all the rows. */
 wilks_status wk_glm_warm_start(const wilks_context *ctx, const wk_glm *glm, double deviance, double *theta,
                                size_t *steps, wilks_error *error);
-
-/* Runs on from out->theta and out->iterations, and leaves the expected information. When no maximum exists, `direction`
- * is one along which the likelihood rises for ever, theta is far along it, and the evaluation is that of the limit.
- */
-wilks_status wk_glm_maximize(const wilks_context *ctx, const wk_glm *glm, wk_newton_options options, wk_optimum *out,
-                             double *direction, wilks_error *error);
 
 /* Corrects an outcome of OK that is not an interior maximum. */
 wilks_status wk_glm_check_arrival(const wilks_context *ctx, const wk_glm *glm, wk_optimum *optimum, wilks_error *error);

@@ -46,6 +46,11 @@ wilks_status wk_glm_rebase(const wilks_context *ctx, wilks_fit *fit, double repl
 wilks_status wk_glm_is_fragile(const wilks_context *ctx, wilks_fit *fit, const wk_matrix *information,
                                double least_pivot, bool *out, wilks_error *error);
 
+/* Runs on from fit->optimum, and leaves the expected information there; fit->information is room for its factor. When
+ * no maximum exists, model->direction is one along which the likelihood rises for ever, theta is far along it, and the
+ * evaluation is that of the limit. */
+wilks_status wk_glm_maximize(const wilks_context *ctx, wilks_fit *fit, wk_newton_options options, wilks_error *error);
+
 /* From a Poisson start in fit->optimum to the negative binomial's, with its theta. */
 wilks_status wk_fit_negative_binomial(const wilks_context *ctx, wilks_fit *fit, wilks_error *error);
 

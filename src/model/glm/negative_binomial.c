@@ -201,7 +201,8 @@ wilks_status wk_fit_negative_binomial(const wilks_context *ctx, wilks_fit *fit, 
     /* At the joint maximum this has only the verdict left to give. */
     const wk_newton_options options = {
         .max_iterations = fit->options.max_iterations, .scoring = arrived, .first = arrived ? &fit->optimum.at : NULL};
-    WK_TRY(wk_glm_maximize(ctx, &model->glm, options, &fit->optimum, model->direction, error));
+    WK_TRY(wk_glm_maximize(ctx, fit, options, error));
+    fit->factored = false; /* the likelihood is about to gain a parameter, or the verdict to change */
     if (isnan(model->theta_error)) fit->optimum.outcome = WILKS_OUTCOME_NOT_CONVERGED;
     if (fit->optimum.outcome == WILKS_OUTCOME_NOT_CONVERGED) return WILKS_OK;
     if (model->glm.law.alpha > 0) return extend(fit, error);

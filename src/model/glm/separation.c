@@ -3,12 +3,14 @@
  * Newton's step tends to a direction of recession. The rows that it drives to their limit are set aside; the direction
  * is real only if the rest leave it undetermined, and it is then made exact by projection. What remains is fitted
  * again, which may find a further direction. A small fitted probability alone proves nothing. */
-#include "model/glm/maximize.h"
+#include "model/glm/model.h"
 
 #include <string.h>
 
 /* Newton's step moves the last separated rows by about 1, which sets the scale of these. */
 static const double ROUGHLY_STILL = 1e-4, EXACTLY_STILL = 1e-7;
+
+enum { QUICK_ITERATIONS = 12 }; /* flattening out takes more than these */
 
 /* How a direction moves the predictors of the rows still in the model. */
 typedef struct movements {
@@ -196,39 +198,72 @@ static wilks_status climb(search *self, wk_arena *arena, wk_newton_options optio
     return WILKS_OK;
 }
 
-/* Every link to a probability has the same directions of recession, and the logit shows them best: under the others the
- * information can collapse first, and under the cauchit it usually does. */
-static wilks_status climb_logit(search *self, wk_arena *arena, wk_newton_options *options, wilks_error *error) {
+/* A long step can carry separated rows so far that nothing is left to show them, so this climbs again by steps that do
+ * not overshoot: Fisher's under the log link, and the logit's from 0. Every link to a probability has the same
+ * directions of recession; under the others the information can collapse first, and under the cauchit it usually does.
+ */
+static wilks_status climb_gently(search *self, wk_arena *arena, wk_newton_options *options, wilks_error *error) {
+    const wk_link *link = self->whole->law.link;
     options->first = NULL, options->first_factor = NULL;
+    wk_newton_options gently = *options;
+    gently.scoring = true;
     self->optimum->iterations = 0;
-    self->limit.law.link = wk_link_of(WK_LOGIT);
     memset(self->optimum->theta, 0, self->limit.lik.size * sizeof(double));
-    WK_TRY(climb(self, arena, *options, error));
-    self->limit.law.link = self->whole->law.link;
+    if (link->id == WK_LOG_LINK)
+        WK_TRY(wk_glm_feasible_start(self->ctx, self->whole, 1, self->optimum->theta, error));
+    else
+        self->limit.law.link = wk_link_of(WK_LOGIT);
+    WK_TRY(climb(self, arena, gently, error));
+    self->limit.law.link = link;
     return WILKS_OK;
 }
 
-static wilks_status run(search *self, wk_arena *arena, wk_newton_options options, wilks_error *error) {
+/* Whether the information has all but vanished in a direction that is not yet known to recede. */
+static wilks_status has_collapsed(const search *self, wilks_fit *fit, bool *out, wilks_error *error) {
+    const wk_evaluation *at = &self->optimum->at;
+    const wk_cholesky *factor = &fit->information;
+    if (!fit->factored) WK_TRY(wk_cholesky_factor(self->ctx, &at->information, 0, 1e-11, &fit->information, error));
+    fit->factored = factor->rank == factor->size && !self->limit.receding;
+    const double little = 1e-9 * wk_likelihood_unit(&self->whole->lik, at->value);
+    size_t count = 0;
+    for (size_t j = 0; j < factor->size; j++) count += !(wk_cholesky_remainder(factor, j) > little);
+    *out = count > (self->held ? count_held(self) : 0);
+    return WILKS_OK;
+}
+
+static wilks_status run(search *self, wilks_fit *fit, wk_arena *arena, wk_newton_options options, wilks_error *error) {
     wk_optimum *optimum = self->optimum;
     const wk_law_of_rows *law = &self->whole->law;
-    const bool has_stand_in = law->variance == WK_BINOMIAL && law->link->id > WK_LOGIT;
-    for (bool by_logit = has_stand_in && law->link->id == WK_CAUCHIT;; by_logit = true) {
-        if (by_logit) WK_TRY(climb_logit(self, arena, &options, error));
+    const bool probability = law->variance == WK_BINOMIAL && law->link->id >= WK_LOGIT;
+    const bool counts = law->link->id == WK_LOG_LINK && law->range == WK_NOT_NEGATIVE;
+    const size_t steps_before = optimum->iterations;
+    for (bool gently = probability && law->link->id == WK_CAUCHIT;; gently = true) {
+        if (gently) WK_TRY(climb_gently(self, arena, &options, error));
         WK_TRY(climb(self, arena, options, error));
-        if (optimum->outcome == WILKS_OUTCOME_OK) WK_TRY(wk_glm_check_arrival(self->ctx, &self->limit, optimum, error));
+        fit->factored = options.first_factor && !self->flat && optimum->iterations == steps_before &&
+                        self->whole->lik.flags & WK_CANONICAL;
+        bool collapsed = false;
+        if (optimum->outcome == WILKS_OUTCOME_OK) WK_TRY(has_collapsed(self, fit, &collapsed, error));
+        const bool may_retry = !gently && (probability || counts);
+        if (collapsed && may_retry) continue;
+        const bool slow = optimum->iterations - (gently ? 0 : steps_before) >= QUICK_ITERATIONS;
+        if (optimum->outcome == WILKS_OUTCOME_OK && (collapsed || slow || wk_law_has_walls(law)))
+            WK_TRY(wk_glm_check_arrival(self->ctx, &self->limit, optimum, error));
         if (optimum->outcome != WILKS_OUTCOME_NOT_CONVERGED)
             return self->limit.receding ? recede(self, error) : WILKS_OK;
-        if (by_logit || !has_stand_in) return WILKS_OK;
+        if (!may_retry || (options.max_iterations && optimum->iterations >= options.max_iterations)) return WILKS_OK;
     }
 }
 
-wilks_status wk_glm_maximize(const wilks_context *ctx, const wk_glm *glm, wk_newton_options options, wk_optimum *out,
-                             double *direction, wilks_error *error) {
+wilks_status wk_glm_maximize(const wilks_context *ctx, wilks_fit *fit, wk_newton_options options, wilks_error *error) {
+    wk_glm_model *model = fit->model;
+    const wk_glm *glm = &model->glm;
     wk_arena arena = {0};
-    search self = {.ctx = ctx, .whole = glm, .limit = *glm, .optimum = out, .direction = direction};
-    memset(direction, 0, glm->lik.size * sizeof *direction);
+    search self = {.ctx = ctx, .whole = glm, .limit = *glm, .optimum = &fit->optimum, .direction = model->direction};
+    memset(self.direction, 0, glm->lik.size * sizeof(double));
     options.finish = WK_WANT_EXPECTED;
-    const wilks_status status = run(&self, &arena, options, error);
+    const wilks_status status = run(&self, fit, &arena, options, error);
+    fit->factored &= fit->optimum.outcome == WILKS_OUTCOME_OK;
     wk_arena_free(&arena);
     return status;
 }
