@@ -105,6 +105,19 @@ static void a_small_group_of_events_only_is_separated_at_any_base_rate(void **st
     }
 }
 
+/* The negative binomial's Newton step for a count of 0 is one more than its mean over theta. */
+static void an_empty_group_among_large_counts_is_separated(void **state) {
+    (void)state;
+    const columns data = columns_new(2000, 2);
+    uint64_t seed = 8;
+    for (size_t i = 1; i < data.rows; i++) column(data, 0)[i] = floor(-200 * log(draw_uniform(&seed)));
+    column(data, 1)[0] = 1;
+    wilks_fit *fit = fit_of(data, "y ~ x1", (wilks_fit_options){.family = "negative_binomial"}, WILKS_OUTCOME_NO_MLE);
+    assert_close("estimate", wilks_fit_estimates(fit)[1], -INFINITY, 0);
+    wilks_fit_free(fit);
+    free(data.values);
+}
+
 static double walsh(size_t i, int bit) { return i >> bit & 1 ? 1 : -1; }
 
 /* The columns are a, and a + b / 1024, for orthogonal a and b; the residuals are orthogonal to both. */
@@ -163,6 +176,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(many_indicator_columns_give_each_group_its_rate),
                                        cmocka_unit_test(a_level_with_no_counts_diverges_and_has_a_limit),
                                        cmocka_unit_test(a_small_group_of_events_only_is_separated_at_any_base_rate),
+                                       cmocka_unit_test(an_empty_group_among_large_counts_is_separated),
                                        cmocka_unit_test(nearly_collinear_columns_keep_their_digits),
                                        cmocka_unit_test(what_an_incomplete_row_holds_does_not_matter)};
     return cmocka_run_group_tests(tests, NULL, NULL);

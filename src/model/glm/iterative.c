@@ -3,8 +3,7 @@
 
 #include <string.h>
 
-/* The mean response, moved inside the range of the link if it is not. */
-static double central_mean(const wk_glm_model *model) {
+double wk_glm_central_mean(const wk_glm_model *model) {
     const wk_response_facts *facts = &model->facts;
     const wk_law_of_rows *law = &model->glm.law;
     double mean = facts->sum / facts->weight;
@@ -24,7 +23,7 @@ static wilks_status maximize_null(const wilks_context *ctx, wk_glm_model *model,
         model->null_deviance = isfinite(optimum->at.value) ? -2 * optimum->at.value : NAN;
         return WILKS_OK;
     }
-    WK_TRY(wk_glm_feasible_start(ctx, null, central_mean(model), optimum->theta, error));
+    WK_TRY(wk_glm_feasible_start(ctx, null, wk_glm_central_mean(model), optimum->theta, error));
     if (offset && null->law.link->id == WK_LOG_LINK && variance != WK_BINOMIAL && variance != WK_NEGATIVE_BINOMIAL) {
         /* Under a power variance, this lands on the maximum. */
         WK_TRY(wk_glm_evaluate(ctx, null, optimum->theta, WK_WANT_SCORE | WK_WANT_EXPECTED, &optimum->at, NULL, error));
@@ -57,7 +56,8 @@ static double deviance_of_tally(const wk_glm_model *model, double predictor) {
 static bool fit_null_to_facts(wk_glm_model *model, double *intercept) {
     const wk_response_facts *facts = &model->facts;
     const double mean = facts->sum / facts->weight;
-    if (model->data.formula.offset_count || !model->data.design.intercept || mean != central_mean(model)) return false;
+    if (model->data.formula.offset_count || !model->data.design.intercept || mean != wk_glm_central_mean(model))
+        return false;
     *intercept = model->glm.law.link->predictor(mean);
     if (facts->untallied == 0) {
         model->null_deviance = deviance_of_tally(model, *intercept);
@@ -93,7 +93,7 @@ static wilks_status begin(const wilks_context *ctx, wilks_fit *fit, double inter
     for (bool warm = true;; warm = false) {
         memset(optimum->theta, 0, glm->lik.size * sizeof(double));
         if (isnan(intercept) || glm->basis.parameter_of[0] == SIZE_MAX)
-            WK_TRY(wk_glm_feasible_start(ctx, glm, central_mean(model), optimum->theta, error));
+            WK_TRY(wk_glm_feasible_start(ctx, glm, wk_glm_central_mean(model), optimum->theta, error));
         else
             optimum->theta[glm->basis.parameter_of[0]] = intercept;
         optimum->iterations = 0;
@@ -113,7 +113,7 @@ wilks_status wk_fit_iteratively(const wilks_context *ctx, wilks_fit *fit, wilks_
     wk_glm *glm = &model->glm;
     model->estimates_theta = glm->law.variance == WK_NEGATIVE_BINOMIAL && glm->law.alpha == 0;
     if (model->estimates_theta) glm->law.variance = WK_POISSON;
-    glm->law.slack = 1e-10 * (isnan(glm->law.ceiling) ? fabs(glm->law.link->predictor(central_mean(model))) : 1);
+    glm->law.slack = 1e-10 * (isnan(glm->law.ceiling) ? fabs(glm->law.link->predictor(wk_glm_central_mean(model))) : 1);
 
     double intercept;
     bool fragile;

@@ -46,6 +46,9 @@ wilks_status wk_glm_rebase(const wilks_context *ctx, wilks_fit *fit, double repl
 wilks_status wk_glm_is_fragile(const wilks_context *ctx, wilks_fit *fit, const wk_matrix *information,
                                double least_pivot, bool *out, wilks_error *error);
 
+/* The mean response, moved inside the range of the link if it is not. */
+double wk_glm_central_mean(const wk_glm_model *model);
+
 /* Runs on from fit->optimum, and leaves the expected information there; fit->information is room for its factor. When
  * no maximum exists, model->direction is one along which the likelihood rises for ever, theta is far along it, and the
  * evaluation is that of the limit. */

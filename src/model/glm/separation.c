@@ -92,6 +92,7 @@ typedef struct search {
     wk_glm limit;
     wk_likelihood_methods methods; /* the limit's */
     wk_optimum *optimum;
+    double mean;              /* a typical one */
     double *direction, *flat; /* of recession so far, and as limit.receding */
     double least;             /* that it moves a row which it moves at all */
     double *candidate, *candidate_flat, *correction;
@@ -210,7 +211,7 @@ static wilks_status climb_gently(search *self, wk_arena *arena, wk_newton_option
     self->optimum->iterations = 0;
     memset(self->optimum->theta, 0, self->limit.lik.size * sizeof(double));
     if (link->id == WK_LOG_LINK)
-        WK_TRY(wk_glm_feasible_start(self->ctx, self->whole, 1, self->optimum->theta, error));
+        WK_TRY(wk_glm_feasible_start(self->ctx, self->whole, self->mean, self->optimum->theta, error));
     else
         self->limit.law.link = wk_link_of(WK_LOGIT);
     WK_TRY(climb(self, arena, gently, error));
@@ -259,7 +260,12 @@ wilks_status wk_glm_maximize(const wilks_context *ctx, wilks_fit *fit, wk_newton
     wk_glm_model *model = fit->model;
     const wk_glm *glm = &model->glm;
     wk_arena arena = {0};
-    search self = {.ctx = ctx, .whole = glm, .limit = *glm, .optimum = &fit->optimum, .direction = model->direction};
+    search self = {.ctx = ctx,
+                   .whole = glm,
+                   .limit = *glm,
+                   .optimum = &fit->optimum,
+                   .mean = wk_glm_central_mean(model),
+                   .direction = model->direction};
     memset(self.direction, 0, glm->lik.size * sizeof(double));
     options.finish = WK_WANT_EXPECTED;
     const wilks_status status = run(&self, fit, &arena, options, error);
