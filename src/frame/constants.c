@@ -2,6 +2,7 @@
  *
  * As in R, each uses every row in which its own argument has a value, and ignores prior weights. */
 #include "frame/plan.h"
+#include "numeric/sort.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -128,11 +129,6 @@ static void list_values(const void *job, const wk_rows *rows, wk_buffer *out) {
         wk_buffer_add(out, &(tallied){rows->numbers[0][i], rows->freq ? rows->freq[i] : 1}, sizeof(tallied));
 }
 
-static int by_value(const void *a, const void *b) {
-    const double x = ((const tallied *)a)->value, y = ((const tallied *)b)->value;
-    return (x > y) - (x < y);
-}
-
 static double order_statistic(const tallied *sorted, size_t count, double rank) {
     size_t i = 0;
     for (; i + 1 < count && rank >= sorted[i].times; i++) rank -= sorted[i].times;
@@ -145,7 +141,7 @@ static wilks_status measure_quantile(const wk_planner *p, const wk_frame *x, con
     const wilks_status status = wk_frame_collect(p->ctx, x, 0, list_values, NULL, &all, p->error);
     if (!status) {
         tallied *sorted = (void *)all.bytes;
-        qsort(sorted, x->used, sizeof *sorted, by_value);
+        qsort(sorted, x->used, sizeof *sorted, wk_compare_numbers);
         const double rank = *(const double *)detail * (x->observations - 1),
                      below = order_statistic(sorted, x->used, floor(rank));
         *values = below + (rank - floor(rank)) * (order_statistic(sorted, x->used, ceil(rank)) - below);

@@ -1,5 +1,6 @@
 /* Terms that make factors: factor(), relevel(), cut(), conditions, and ifelse() that chooses among texts. */
 #include "frame/plan.h"
+#include "numeric/sort.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -157,11 +158,6 @@ static wilks_status even_breaks(wk_planner *p, const wk_expr *call, const wk_exp
     return WILKS_OK;
 }
 
-static int ascending(const void *a, const void *b) {
-    const double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 static wk_numeral break_text(double value, int digits) {
     return isinf(value) ? wk_expr_numeral(value) : wk_numeral_of(value + 0.0, digits);
 }
@@ -198,7 +194,7 @@ static wilks_status plan_cut(wk_planner *p, const wk_expr *call) {
     WK_TRY(list(p, args[1], &breaks));
     if (breaks.count == 1) WK_TRY(even_breaks(p, call, args[0], &breaks));
     if (breaks.count < 2) return wk_expr_fail(args[1], p->error, "cut() needs at least 2 breaks, or 2 intervals");
-    qsort(breaks.numbers, breaks.count, sizeof *breaks.numbers, ascending);
+    qsort(breaks.numbers, breaks.count, sizeof *breaks.numbers, wk_compare_numbers);
 
     wk_graph *g = &p->plan->graph;
     const wk_node outside = wk_graph_constant(g, NAN);

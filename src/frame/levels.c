@@ -1,5 +1,6 @@
 /* Settles each factor's levels, and the table that turns its raw values into codes. */
 #include "frame/reader.h"
+#include "numeric/sort.h"
 #include "table/fold.h"
 
 #include <jansson.h>
@@ -76,11 +77,6 @@ static wilks_status collect_values(const wilks_context *ctx, const void *job, si
     return status;
 }
 
-static int ascending(const void *a, const void *b) {
-    const double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 /* Fills the factor's set with its distinct values, in order. */
 static wilks_status take_census(const wilks_context *ctx, wk_plan *plan, size_t s, wilks_error *error) {
     wk_value_set *set = &plan->slots[s].factor->set;
@@ -94,7 +90,7 @@ static wilks_status take_census(const wilks_context *ctx, wk_plan *plan, size_t 
     if (status || !set->count) return status;
     if (looks_like_identifier(plan, &plan->slots[s], set->count))
         return refuse_identifier(&plan->slots[s], set->count, plan->frame.used, error);
-    qsort(set->values, set->count, sizeof *set->values, ascending);
+    wk_sort(set->values, set->count);
     if (fmax(-set->values[0], set->values[set->count - 1]) >= 0x1p53)
         return wk_fail(error, WILKS_ERR_DATA,
                        "%s has numbers too long to be held exactly, so different ones could fall into one level; read "

@@ -9,21 +9,6 @@ size_t wk_fit_parameter(const wilks_fit *fit, size_t j) {
     return map->starts[j + 1] == map->starts[j] + 1 ? map->parameters[map->starts[j]] : SIZE_MAX;
 }
 
-/* Adding a multiple of each constraint's square changes nothing within the constraints, and makes the matrix definite
- * where it is so only within them. */
-static void add_constraints(const wk_constraint *constraint, wk_matrix *a) {
-    for (size_t k = 0; k < constraint->count && !a->diagonal; k++) {
-        const double *g = constraint->gradients + k * a->size;
-        double length = 0;
-        for (size_t i = 0; i < a->size; i++) {
-            const double entry = fabs(a->rect[i * a->size + i]);
-            if (g[i] != 0) length += g[i] * g[i] / (entry > 0 ? entry : 1);
-        }
-        for (size_t i = 0; i < a->size && length > 0; i++)
-            for (size_t j = 0; j < a->size && g[i] != 0; j++) a->rect[i * a->size + j] += 64 * g[i] * g[j] / length;
-    }
-}
-
 /* The information without the parameters that it says nothing about. */
 static wk_matrix usable_information(wilks_fit *fit, bool *held) {
     const wk_matrix *given = &fit->optimum.at.information;
@@ -39,7 +24,7 @@ static wk_matrix usable_information(wilks_fit *fit, bool *held) {
     wk_matrix a = wk_matrix_new(&fit->arena, given->size, given->diagonal);
     if (fit->arena.failed) return a;
     wk_matrix_copy(&a, given);
-    add_constraints(&fit->constraint, &a);
+    wk_matrix_stiffen(&a, given, fit->constraint.gradients, fit->constraint.count);
     for (size_t k = 0; k < a.size; k++)
         if (held[k]) wk_matrix_clear(&a, k);
     return a;

@@ -2,6 +2,7 @@
 
 #include "numeric/linear.h"
 
+#include <math.h>
 #include <string.h>
 
 wk_matrix wk_matrix_new(wk_arena *arena, size_t size, size_t diagonal) {
@@ -40,6 +41,21 @@ void wk_matrix_multiply(const wk_matrix *a, const double *x, double *out) {
     for (size_t i = 0; i < m; i++) {
         out[i] = a->lead[i] * x[i] + wk_dot(q, a->rect + i * q, x + m);
         wk_linear_kernels_baseline.add(q, x[i], a->rect + i * q, out + m);
+    }
+}
+
+void wk_matrix_stiffen(wk_matrix *a, const wk_matrix *original, const double *normals, size_t count) {
+    const size_t size = a->size;
+    for (size_t k = 0; k < count && !a->diagonal; k++) {
+        const double *normal = normals + k * size;
+        double length = 0;
+        for (size_t j = 0; j < size; j++) {
+            const double curvature = fabs(original->rect[j * size + j]);
+            if (curvature > 0) length += normal[j] * normal[j] / curvature;
+        }
+        const double weight = length > 0 ? 64 / length : 1;
+        for (size_t i = 0; i < size; i++)
+            for (size_t j = 0; normal[i] != 0 && j < size; j++) a->rect[i * size + j] += weight * normal[i] * normal[j];
     }
 }
 

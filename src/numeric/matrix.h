@@ -22,6 +22,10 @@ void wk_matrix_add(wk_matrix *a, size_t i, size_t j, double value); /* to (j, i)
 void wk_matrix_clear(wk_matrix *a, size_t j);                       /* its row and column */
 void wk_matrix_multiply(const wk_matrix *a, const double *x, double *out);
 
+/* Adds to `a`, a copy of `original`, curvature along the normals of some constraints. That changes nothing within them,
+ * but makes it definite where it is so only within them. A matrix with a diagonal block is left alone. */
+void wk_matrix_stiffen(wk_matrix *a, const wk_matrix *original, const double *normals, size_t count);
+
 double wk_dot(size_t count, const double *x, const double *y);
 
 /* The factor of S A S, where the diagonal S scales A's diagonal to 1, so that nothing depends on units. A column that

@@ -38,19 +38,6 @@ static bool points_out(const wk_likelihood *lik, const double *theta, size_t j, 
            (lik->upper && theta[j] >= lik->upper[j] && direction > 0);
 }
 
-/* Curvature along a constraint's normal changes no constrained step, but can make the information definite. */
-static void stiffen(wk_matrix *a, const wk_matrix *information, const double *normal) {
-    double length = 0;
-    for (size_t j = 0; j < a->size; j++) {
-        const double curvature = fabs(wk_matrix_get(information, j, j));
-        if (curvature > 0) length += normal[j] * normal[j] / curvature;
-    }
-    const double weight = length > 0 ? 16 / length : 1;
-    for (size_t i = 0; i < a->size; i++)
-        for (size_t j = 0; normal[i] != 0 && j < a->size; j++)
-            a->rect[i * a->size + j] += weight * normal[i] * normal[j];
-}
-
 /* NULL when out of memory. */
 static const wk_matrix *working_information(wk_stepper *self, const wk_evaluation *at) {
     const size_t p = self->lik->size;
@@ -62,7 +49,7 @@ static const wk_matrix *working_information(wk_stepper *self, const wk_evaluatio
     if (!a->rect) *a = wk_matrix_new(self->arena, p, self->lik->diagonal);
     if (self->arena->failed) return NULL;
     wk_matrix_copy(a, &at->information);
-    for (size_t k = 0; !a->diagonal && k < self->normal_count; k++) stiffen(a, &at->information, self->normals + k * p);
+    wk_matrix_stiffen(a, &at->information, self->normals, self->normal_count);
     for (size_t j = 0; j < p; j++) {
         if (self->fixed[j])
             wk_matrix_clear(a, j);

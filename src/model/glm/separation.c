@@ -4,6 +4,7 @@
  * is real only if the rest leave it undetermined, and it is then made exact by projection. What remains is fitted
  * again, which may find a further direction. A small fitted probability alone proves nothing. */
 #include "model/glm/model.h"
+#include "model/glm/movement.h"
 
 #include <string.h>
 
@@ -18,11 +19,6 @@ typedef struct movements {
     double forward;  /* the most that any moves in a way that it does */
     double least;    /* the least of those that are not still */
 } movements;
-
-typedef struct measuring {
-    wk_glm_sweep sweep;
-    double still;
-} measuring;
 
 static void start(const void *job, void *partial) {
     (void)job;
@@ -42,40 +38,27 @@ static double favoured(const wk_law_of_rows *law, double y) {
     return y >= 1 && law->link->id >= WK_LOGIT;
 }
 
-static wilks_status accumulate(const void *argument, const wk_rows *rows, void *space, void *partial,
-                               wilks_error *error) {
-    (void)error;
-    const measuring *job = argument;
-    wk_glm_scratch *scratch = space;
+static void add_movements(const wk_movement_pass *pass, const wk_glm_scratch *scratch, const double *movement,
+                          void *partial) {
+    const double still = *(const double *)pass->job;
     const wk_family_rows *block = &scratch->rows;
     movements seen = *(movements *)partial;
-    for (size_t first = 0; first < rows->count; first += WK_BLOCK) {
-        double movement[WK_BLOCK];
-        wk_glm_load(&job->sweep, rows, first, scratch);
-        wk_glm_movement(&job->sweep, scratch, job->sweep.flat, movement);
-        for (size_t i = 0; i < block->count; i++) {
-            const double size = fabs(movement[i]);
-            if (size <= job->still || block->weight[i] == 0) continue;
-            if (movement[i] * favoured(&job->sweep.glm->law, block->response[i]) > 0)
-                merge(NULL, &seen, &(movements){0, size, size});
-            else if (size > seen.backward)
-                seen.backward = size;
-        }
+    for (size_t i = 0; i < block->count; i++) {
+        const double size = fabs(movement[i]);
+        if (size <= still || block->weight[i] == 0) continue;
+        if (movement[i] * favoured(&pass->sweep.glm->law, block->response[i]) > 0)
+            merge(NULL, &seen, &(movements){0, size, size});
+        else if (size > seen.backward)
+            seen.backward = size;
     }
     *(movements *)partial = seen;
-    return WILKS_OK;
 }
 
 static wilks_status measure(const wilks_context *ctx, const wk_glm *glm, const double *direction, double still,
                             movements *out, wilks_error *error) {
-    wk_arena arena = {0};
-    const measuring job = {wk_glm_sweep_new(wk_context_isa(ctx), &arena, glm, direction), still};
-    wk_pass pass = wk_glm_pass(&job.sweep, sizeof *out, false, accumulate);
-    pass.start = start, pass.merge = merge;
-    const wilks_status status =
-        arena.failed ? wk_out_of_memory(error) : wk_frame_fold(ctx, glm->data->frame, &pass, out, error);
-    wk_arena_free(&arena);
-    return status;
+    const wk_movement_pass pass = {
+        .job = &still, .partial_size = sizeof *out, .start = start, .merge = merge, .visit = add_movements};
+    return wk_glm_follow(ctx, glm, NULL, direction, pass, out, error);
 }
 
 wilks_status wk_glm_recedes(const wilks_context *ctx, const wk_likelihood *lik, const double *direction, bool *out,
