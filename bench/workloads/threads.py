@@ -34,7 +34,7 @@ def bootstrap(kernels: str | None):
 
     def work(threads: int) -> list[float]:
         fit = wilks.glm("y ~ .", frame, family="binomial", ci="bootstrap", seed=3, threads=threads, kernels=kernels)
-        return [row["ci_low"] for row in fit["coefficients"]]
+        return [row["conf_low"] for row in fit["coefficients"]]
 
     return work
 

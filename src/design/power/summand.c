@@ -1,17 +1,13 @@
 #include "design/power/summand.h"
+#include "numeric/sort.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { MAX_LATTICE = 1 << 22, MAX_DIVISOR = 12 };
 
-static int by_position(const void *a, const void *b) {
-    const double x = ((const wk_piece *)a)->low, y = ((const wk_piece *)b)->low;
-    return (x > y) - (x < y);
-}
-
 size_t wk_atoms_merge(wk_piece *atoms, size_t count, double tolerance) {
-    qsort(atoms, count, sizeof *atoms, by_position);
+    qsort(atoms, count, sizeof *atoms, wk_compare_numbers);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++)
         if (kept && atoms[i].low - atoms[kept - 1].low <= tolerance)

@@ -1,5 +1,6 @@
 /* A variable given by a list of atoms with their probabilities. */
 #include "design/variable/variable.h"
+#include "numeric/sort.h"
 
 #include <stdlib.h>
 
@@ -47,13 +48,8 @@ static double atoms_draw(const wk_rv *v, wk_random *random) {
     return v->points[wk_count_up_to(LISTED->below, v->point_count, wk_random_uniform(random)) - 1];
 }
 
-static int by_value(const void *a, const void *b) {
-    const double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 const wk_rv *wk_rv_atoms(wk_arena *arena, wk_atom *atoms, size_t count, double omitted) {
-    qsort(atoms, count, sizeof *atoms, by_value);
+    qsort(atoms, count, sizeof *atoms, wk_compare_numbers);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         const double last = kept ? atoms[kept - 1].x : NAN;

@@ -3,6 +3,7 @@
 #include "model/written/written.h"
 
 #include "base/parallel.h"
+#include "numeric/sort.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,11 +32,6 @@ static void collect(const void *job, const wk_rows *rows, wk_buffer *out) {
         wk_buffer_add(out, &(tally){rows->numbers[0][i], rows->weight ? rows->weight[i] : 1}, sizeof(tally));
 }
 
-static int by_value(const void *a, const void *b) {
-    const double x = ((const tally *)a)->value, y = ((const tally *)b)->value;
-    return (x > y) - (x < y);
-}
-
 /* `normal` is a fit that any responses allow. */
 static wilks_status study(const wilks_context *ctx, contest *self, const wilks_fit *normal, wilks_error *error) {
     const wk_written *written = normal->model;
@@ -46,7 +42,7 @@ static wilks_status study(const wilks_context *ctx, contest *self, const wilks_f
     const wilks_status status = wk_frame_collect(ctx, normal->frame, 1, collect, NULL, &records, error);
     tally *tallies = self->tallies = (tally *)records.bytes;
     const size_t count = status ? 0 : records.length / sizeof *tallies;
-    if (count) qsort(tallies, count, sizeof *tallies, by_value);
+    if (count) qsort(tallies, count, sizeof *tallies, wk_compare_numbers);
     for (size_t i = 0; i < count; i++) {
         self->total += tallies[i].weight;
         if (self->tally_count && tallies[i].value == tallies[self->tally_count - 1].value)
