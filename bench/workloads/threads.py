@@ -2,9 +2,9 @@
 
 import numpy as np
 from harness import Bench
+from workloads.regression import Shape, make_frame, right_side
 
 import wilks
-from workloads.regression import Shape, make_frame, right_side
 
 SHAPES = [
     Shape("logistic 150k x 70", "binomial", "logit", 150_000, 70),

@@ -79,8 +79,12 @@ static void transpose(const wk_block *block, const double *u, const double *w) {
         for (size_t i = 0; i < count; i += 4) {
             const quad weight = *(const quad *)(w + i);
             quad x[4] = {{0}};
-            WK_UNROLLED for (size_t l = 0; l < 4; l++) if (k + l == 0) x[l] = *(const quad *)(u + i);
-            else if (k + l <= width) x[l] = weight * *(const quad *)(block->dense + (k + l - 1) * WK_BLOCK_STRIDE + i);
+            WK_UNROLLED for (size_t l = 0; l < 4; l++) {
+                if (k + l == 0)
+                    x[l] = *(const quad *)(u + i);
+                else if (k + l <= width)
+                    x[l] = weight * *(const quad *)(block->dense + (k + l - 1) * WK_BLOCK_STRIDE + i);
+            }
             const quad even[] = {__builtin_shufflevector(x[0], x[1], 0, 4, 2, 6),
                                  __builtin_shufflevector(x[2], x[3], 0, 4, 2, 6)};
             const quad odd[] = {__builtin_shufflevector(x[0], x[1], 1, 5, 3, 7),

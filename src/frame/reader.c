@@ -198,9 +198,10 @@ static void mask(wk_reader *reader) {
             patch(reader, gaps, (size_t)(good - reader->marks), reader->slots[s], sizeof(double), to);
         reader->slots[s] = to;
     }
-    const double *given = wk_reader_weight(reader);
-    if (given) memmove(reader->weight, given, reader->loaded * sizeof *given);
-    for (size_t i = 0; !given && i < reader->loaded; i++) reader->weight[i] = 1;
+    if (plan->frame.has_weights || plan->frame.has_freq)
+        memmove(reader->weight, wk_reader_weight(reader), reader->loaded * sizeof(double));
+    else
+        for (size_t i = 0; i < reader->loaded; i++) reader->weight[i] = 1;
     for (size_t k = 0; k < gaps; k++) reader->weight[reader->offsets[k]] = 0;
     reader->masked = true;
 }

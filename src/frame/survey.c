@@ -197,7 +197,7 @@ static double median(const double *sample, const uint8_t *sampled) {
     double values[STRATA + 1];
     int count = 0;
     for (size_t k = 0; k < STRATA; k++)
-        if (!sampled || (sampled[k] && isfinite(sample[k]))) values[count++] = sample[k];
+        if (sampled[k] && isfinite(sample[k])) values[count++] = sample[k];
     for (int k = count; k <= STRATA; k++) values[k] = INFINITY;
     double best = -INFINITY; /* the greatest with no more than half below it */
     for (int k = 0; k < count; k++) {
@@ -211,8 +211,11 @@ static double median(const double *sample, const uint8_t *sampled) {
 
 static wk_summary summarize(const tally *range, const uint8_t *sampled) {
     int below = 0, above = 0;
-    for (size_t k = 0; k < STRATA; k++)
-        if (!sampled || sampled[k]) below += range->sample[k]<0, above += range->sample[k]> 0;
+    for (size_t k = 0; k < STRATA; k++) {
+        const double value = sampled[k] ? range->sample[k] : 0;
+        below += value < 0;
+        above += value > 0;
+    }
     return (wk_summary){range->least, range->greatest, median(range->sample, sampled), range->fractional == 0,
                         below > 1 && above > 1};
 }
@@ -228,7 +231,7 @@ static bool glance(const wk_plan *plan, const double *values, wk_summary *out) {
         widen(&range, scan.least, scan.greatest, scan.integral);
         range.sample[k] = slice[k];
     }
-    *out = summarize(&range, NULL);
+    *out = summarize(&range, memset((uint8_t[STRATA]){0}, 1, STRATA));
     return true;
 }
 

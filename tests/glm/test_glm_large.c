@@ -143,13 +143,17 @@ static void what_an_incomplete_row_holds_does_not_matter(void **state) {
     (void)state;
     enum { ROWS = 20000, Y = 0, GAPPY, OTHER, LEVEL, WEIGHT, COLUMNS };
     static const double wild[] = {INFINITY, 1e300, -1e90, 7};
-    static const wilks_fit_options models[] = {{.family = "gaussian"},
-                                               {.family = "binomial"},
-                                               {.family = "binomial", .link = "probit"},
-                                               {.family = "binomial", .link = "cloglog"},
-                                               {.family = "poisson", .weights = "x4"}};
+    static const struct {
+        const char *family, *link, *weights;
+    } models[] = {{"gaussian", NULL, NULL},
+                  {"binomial", NULL, NULL},
+                  {"binomial", "probit", NULL},
+                  {"binomial", "cloglog", NULL},
+                  {"poisson", NULL, "x4"}};
     for (size_t m = 0; m < COUNT(models); m++) {
         const columns all = columns_new(ROWS, COLUMNS), complete = columns_new(ROWS - ROWS / 10, COLUMNS);
+        const wilks_fit_options options = {
+            .family = models[m].family, .link = models[m].link, .weights = models[m].weights};
         uint64_t seed = 7;
         for (size_t i = 0, kept = 0; i < ROWS; i++) {
             const double x = draw_normal(&seed), y = draw_normal(&seed) < x / 2;
@@ -159,8 +163,8 @@ static void what_an_incomplete_row_holds_does_not_matter(void **state) {
             for (size_t j = 0; i % 10 != 3 && j < COLUMNS; j++) column(complete, j)[kept] = row[j];
             kept += i % 10 != 3;
         }
-        wilks_fit *got = fit_of(all, "y ~ x1 * x2 + factor(x3)", models[m], WILKS_OUTCOME_OK);
-        wilks_fit *want = fit_of(complete, "y ~ x1 * x2 + factor(x3)", models[m], WILKS_OUTCOME_OK);
+        wilks_fit *got = fit_of(all, "y ~ x1 * x2 + factor(x3)", options, WILKS_OUTCOME_OK);
+        wilks_fit *want = fit_of(complete, "y ~ x1 * x2 + factor(x3)", options, WILKS_OUTCOME_OK);
         assert_int_equal(wilks_fit_size(got), wilks_fit_size(want));
         for (size_t j = 0; j < wilks_fit_size(want); j++) {
             assert_close("estimate", wilks_fit_estimates(got)[j] - wilks_fit_estimates(want)[j], 0, 1e-12);

@@ -75,7 +75,7 @@ static double log_density_at_mean(const saturating *job, double y) {
     const double log_y = log(y), log_rate = job->log_unit_rate + (2 - job->power) * log_y, rate = exp(log_rate);
     if (rate > 1e7) return -WK_LOG_SQRT_2PI - (log(job->dispersion) + job->power * log_y) / 2; /* its normal limit */
     const double log_z = log_rate + job->shape * (log_rate + job->log_shape), peak = rate < 1 ? 1 : rint(rate);
-    const double sum = peak < TABULATED / 4 && fabs(log_z) < 500 ? sum_narrow(job, (size_t)peak, exp(log_z))
+    const double sum = 4 * peak < TABULATED && fabs(log_z) < 500 ? sum_narrow(job, (size_t)peak, exp(log_z))
                                                                  : sum_wide(job, peak, log_z);
     return log_term(job, peak, log_z) + log(sum) - log_y - rate * (1 + job->shape);
 }
