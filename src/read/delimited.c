@@ -73,8 +73,9 @@ static wilks_status merge(pipeline *self, wk_batch *batch, wk_place *place, wilk
     WK_TRY(wk_batch_merge(reader, &self->layout, batch, error));
     if (reader->again.count && all_are_refused(reader))
         return wk_fail(error, WILKS_ERR_LIMIT, "no column is left to read");
-    if (!self->blocks_merged) WK_TRY(wk_check_first_rows(block, &self->layout, error));
     if (block->is_last) WK_TRY(wk_check_last_rows(reader, &self->layout, batch, error));
+    WK_TRY(wk_check_inner_rows(reader, &self->layout, batch, !self->blocks_merged, error));
+    if (block->is_last) WK_TRY(wk_check_points(reader, &self->layout, error));
     if (!block->cells.rows) return WILKS_OK;
     return wk_store_claim(reader->store, block->cells.rows, batch->widths, expected_rows(self, block), place, error);
 }
@@ -136,7 +137,7 @@ static wilks_status read_rows(pipeline *self, wilks_error *error) {
     const size_t affordable = reader->budget / 4 / (MEMORY_PER_BLOCK_BYTE * block_size);
     self->cutter.block_size = block_size;
     self->bytes_merged = reader->bytes_read + self->cutter.bytes;
-    for (size_t i = 0; i < reader->count; i++) reader->columns[i].sum = 0;
+    for (size_t i = 0; i < reader->count; i++) reader->columns[i].sum = 0, reader->columns[i].writings = 0;
 
     const size_t threads = self->cutter.drained ? 1 : wk_min(wk_context_threads(reader->watch.ctx), MOST_THREADS);
     const wk_tasks tasks = {.count = wk_max(1, wk_min(threads, affordable)), .job = self, .run = take_blocks};

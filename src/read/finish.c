@@ -134,7 +134,13 @@ static wilks_status finish_text(wk_reader *reader, size_t index, wk_column *colu
     wk_look odd;
     WK_TRY(wk_factor_suspect(column, reader->table->rows, &suspect, &odd, error));
     /* These counts also know the numbers that only the options, such as --strip, make plain. */
-    if (!suspect && 2 * gathered->looks[WK_LOOK_NUMBER] < codes) return WILKS_OK;
+    suspect |= 2 * gathered->looks[WK_LOOK_NUMBER] >= codes;
+    if (!suspect && gathered->looks[WK_LOOK_MEASURE] == codes && codes > 1)
+        wk_table_note(
+            reader->table,
+            "Column \"%s\" has values such as \"%s\", which were read as categories; --strip makes them numbers.",
+            column->name, gathered->examples[WK_LOOK_MEASURE]->cell.text);
+    if (!suspect) return WILKS_OK;
     return set_doubt(reader, gathered, odd == WK_LOOK_ERROR ? odd : wk_oddest_look(gathered->looks), column, error);
 }
 

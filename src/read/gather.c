@@ -95,6 +95,7 @@ wilks_status wk_batch_parse(const wk_reader *reader, const wk_layout *layout, wk
     const wk_cells *cells = &batch->block.cells;
     WK_TRY(wk_block_index(&batch->block, kernels, error));
     WK_TRY(wk_block_rows(&batch->block, layout, error));
+    batch->may_have_total = !layout->keep_totals && kernels->may_have_total(batch->block.text, batch->block.size);
     uint32_t *left = wk_space_reserve(&batch->left, cells->rows * sizeof *left);
     if (!left || !wk_space_reserve(&batch->values, reader->count * cells->rows * sizeof(double)))
         return wk_out_of_memory(error);
@@ -107,6 +108,9 @@ wilks_status wk_batch_parse(const wk_reader *reader, const wk_layout *layout, wk
         double *values = wk_batch_values(batch, i);
         if (holds <= WK_HOLDS_NUMBERS)
             parse_numbers(kernels, &layout->notation, cells, layout->sources[i], left, values, part);
+        if (holds <= WK_HOLDS_NUMBERS && layout->doubts_points)
+            part->writings =
+                wk_find_writings(&batch->block, layout->sources[i], values, part->stray, &part->first_point);
         if (holds == WK_HOLDS_TEXT) WK_TRY(parse_text(cells, layout->sources[i], (int32_t *)values, part, error));
     }
     return WILKS_OK;
@@ -121,14 +125,18 @@ typedef struct merging {
     size_t source;
 } merging;
 
+static wk_example example_at(const merging *job, size_t row) {
+    const wk_block *block = &job->batch->block;
+    const wk_span cell = wk_cell_trim(cell_of(&block->cells, row, job->source));
+    return (wk_example){wk_excerpt_of(cell.text, cell.length), job->layout->file, wk_block_line(block, cell.text),
+                        job->reader->table->rows + row};
+}
+
 /* Counts a cell by its look, and keeps the first of each look to show in messages. */
 static wilks_status count_look(const merging *job, size_t row, wk_look look, size_t count, wilks_error *error) {
     job->column->looks[look] += count;
     if (job->column->examples[look]) return WILKS_OK;
-    const wk_block *block = &job->batch->block;
-    const wk_span cell = wk_cell_trim(cell_of(&block->cells, row, job->source));
-    const wk_example example = {wk_excerpt_of(cell.text, cell.length), job->layout->file,
-                                wk_block_line(block, cell.text), job->reader->table->rows + row};
+    const wk_example example = example_at(job, row);
     job->column->examples[look] = wk_arena_copy(&job->reader->arena, &example, 1, sizeof example);
     return job->column->examples[look] ? WILKS_OK : wk_out_of_memory(error);
 }
@@ -192,6 +200,10 @@ static wilks_status merge_text(const merging *job, double *values, wilks_error *
 static wilks_status merge_numbers(const merging *job, wilks_error *error) {
     const wk_part *part = job->part;
     job->column->sum += part->sum;
+    const unsigned points = WK_WRITES_PADDED | WK_WRITES_UNPADDED;
+    if (part->writings & points && !(job->column->writings & points))
+        job->column->point = example_at(job, part->first_point);
+    job->column->writings |= part->writings;
     if (part->gaps) WK_TRY(count_look(job, part->first_gap, WK_LOOK_GAP, part->gaps, error));
     if (part->stray == job->batch->block.cells.rows) return WILKS_OK;
     wk_span text;

@@ -241,12 +241,24 @@ static bool is_rule(const wk_preview *preview, size_t row) {
     return row + 1 < preview->count && wk_preview_has_number(preview, row + 1);
 }
 
+/* The count of cells that at least half of the rows do not exceed. */
+static size_t usual_count(const wk_preview *preview, size_t first_row) {
+    size_t usual = SIZE_MAX;
+    for (size_t row = first_row; row < preview->count; row++) {
+        size_t within = 0;
+        for (size_t other = first_row; other < preview->count; other++)
+            within += preview->rows[other].count <= preview->rows[row].count;
+        if (2 * within >= preview->count - first_row) usual = wk_min(usual, preview->rows[row].count);
+    }
+    return usual;
+}
+
 static wilks_status read_header(header *self, wk_cutter *cutter, wilks_error *error) {
     wk_reader *reader = self->reader;
     const wilks_read_options *options = reader->options;
     const wk_preview *preview = &self->preview;
     WK_TRY(wk_sniff(reader, cutter, &self->preview, error));
-    self->layout->separator = cutter->separator.character;
+    self->layout->separator = cutter->separator.character, self->layout->is_aligned = cutter->separator.blanks;
     if (!preview->count && preview->block.scan.open_quote)
         return wk_unclosed_quote(cutter, &preview->block, preview->block.scan.open_quote, error);
     if (!preview->count)
@@ -266,7 +278,8 @@ static wilks_status read_header(header *self, wk_cutter *cutter, wilks_error *er
 
     const size_t rule = !options->no_header && !options->skip_after && is_rule(preview, 1);
     const size_t above = wk_min(!options->no_header + options->skip_after + rule, preview->count);
-    WK_TRY(wk_settle_notation(reader, preview, above, self->layout, error));
+    wk_settle_notation(reader, preview, above, self->layout);
+    self->layout->usual = usual_count(preview, above);
     if (!above) return WILKS_OK;
     const struct wk_preview_row last = preview->rows[above - 1];
     const size_t end = (size_t)preview->block.cells.ends[last.first + last.count];

@@ -25,10 +25,15 @@ static wk_label *label_of(const wk_stored_file *file, const wk_stored_variable *
 
 static const double *numbers_of(const wk_stored_variable *variable) { return (const double *)variable->values.bytes; }
 
+static bool means_missing(const wk_stored_file *file, const wk_label *label) {
+    return label &&
+           wk_cell_is_listed(&file->reader->notation, wk_cell_trim((wk_span){label->text, strlen(label->text)}));
+}
+
 static wilks_status finish_text(const wk_stored_file *file, wk_stored_variable *from, int32_t *codes, wk_column *column,
                                 wilks_error *error) {
     WK_TRY(wk_column_from_text(&from->texts, codes, file->rows, &file->reader->table->arena, column, error));
-    if (wk_is_asked_as_text(file->reader->options, column->name)) column->doubt = NULL;
+    if (from->as_text) column->doubt = NULL;
     return WILKS_OK;
 }
 
@@ -40,7 +45,10 @@ static wilks_status make_text(const wk_stored_file *file, wk_stored_variable *fr
     for (size_t code = 0; code < texts.count; code++) {
         const wk_label *found = label_of(file, from, 0, texts.items[code]);
         const char *text = found ? found->text : texts.items[code];
-        if ((recode[code] = wk_intern_add(&from->texts, text, strlen(text))) < 0) return wk_out_of_memory(error);
+        if (means_missing(file, found))
+            recode[code] = -1;
+        else if ((recode[code] = wk_intern_add(&from->texts, text, strlen(text))) < 0)
+            return wk_out_of_memory(error);
     }
     for (size_t row = 0; row < file->rows; row++)
         if (codes[row] >= 0) codes[row] = recode[codes[row]];
@@ -86,7 +94,8 @@ static wilks_status make_labelled(const wk_stored_file *file, wk_stored_variable
     return column->levels.items ? WILKS_OK : wk_out_of_memory(error);
 }
 
-/* Marks the labels that are used, and finds the range of the values without one. Returns whether any is used. */
+/* Marks the labels that are used, and finds the range of the values without one. A value whose label is listed as
+ * missing becomes missing. Returns whether any label is used. */
 static bool find_used_labels(const wk_stored_file *file, const wk_stored_variable *from, double *least,
                              double *greatest) {
     bool labelled = false;
@@ -94,7 +103,9 @@ static bool find_used_labels(const wk_stored_file *file, const wk_stored_variabl
     for (size_t row = 0; row < file->rows; row++) {
         const double value = numbers_of(from)[row];
         wk_label *found = label_of(file, from, value, NULL);
-        if (found)
+        if (means_missing(file, found))
+            ((double *)from->values.bytes)[row] = NAN;
+        else if (found)
             labelled = found->used = true;
         else
             *least = fmin(*least, value), *greatest = fmax(*greatest, value);
@@ -110,7 +121,7 @@ static wilks_status make_numbers(const wk_stored_file *file, wk_stored_variable 
     double least = INFINITY, greatest = -INFINITY;
     const bool labelled = has_labels(file, from) && find_used_labels(file, from, &least, &greatest);
     if (labelled && least > greatest) return make_labelled(file, from, column, error);
-    if (wk_is_asked_as_text(file->reader->options, from->name)) return spell_numbers(file, from, column, error);
+    if (from->as_text) return spell_numbers(file, from, column, error);
     for (size_t i = 0; labelled && i < file->label_count; i++) {
         const wk_label *label = &file->labels[i];
         const double key = label->key;

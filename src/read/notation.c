@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "read/reader.h"
 
+#include <math.h>
+
 /* Whether a number could be a whole one, with this mark between groups of digits. */
 static bool could_be_grouped(wk_span cell, char mark) {
     double value;
@@ -10,51 +12,62 @@ static bool could_be_grouped(wk_span cell, char mark) {
     return wk_cell_number(&grouped, cell, &value) == WK_READ_NUMBER;
 }
 
-typedef struct tally {
-    size_t whole, commas, sure_commas, points, sure_points;
-    size_t hundreds, padded; /* as 980 and 1.250: a writer of decimals that trimmed the one would trim the other */
-    wk_span point;
-} tally;
-
-static void count_column(const wk_preview *preview, size_t first_row, size_t column, tally *counts) {
-    for (size_t row = first_row; row < preview->count; row++) {
-        if (!wk_preview_is_number(preview, row, column)) continue;
-        const wk_span cell = wk_preview_cell(preview, row, column);
-        const bool has_point = memchr(cell.text, '.', cell.length);
-        counts->padded += has_point && cell.text[cell.length - 1] == '0';
-        counts->hundreds += !has_point && cell.length == 3 && *cell.text != '-' && memcmp(cell.text, "999", 3) != 0;
-        if (memchr(cell.text, ',', cell.length))
-            counts->commas++, counts->sure_commas += !could_be_grouped(cell, ',');
-        else if (has_point)
-            counts->points++, counts->sure_points += !could_be_grouped(counts->point = cell, '.');
-        else
-            counts->whole++;
-    }
+void wk_settle_notation(const wk_reader *reader, const wk_preview *preview, size_t first_row, wk_layout *layout) {
+    layout->notation = reader->notation;
+    const bool semicolons = layout->separator == ';';
+    if (reader->options->decimal || reader->options->thousands || (!semicolons && layout->separator != '\t')) return;
+    for (size_t row = first_row; row < preview->count; row++)
+        for (size_t column = 0; column < layout->width; column++) {
+            if (!wk_preview_is_number(preview, row, column)) continue;
+            const wk_span cell = wk_preview_cell(preview, row, column);
+            if (memchr(cell.text, ',', cell.length))
+                layout->has_decimal_commas |= !could_be_grouped(cell, ',');
+            else if (memchr(cell.text, '.', cell.length) && !could_be_grouped(cell, '.'))
+                return;
+        }
+    if (semicolons && layout->has_decimal_commas)
+        layout->notation.decimal = ',';
+    else
+        layout->doubts_points = true;
 }
 
-wilks_status wk_settle_notation(wk_reader *reader, const wk_preview *preview, size_t first_row, wk_layout *layout,
-                                wilks_error *error) {
-    layout->notation = reader->notation;
-    if (reader->options->decimal || reader->options->thousands) return WILKS_OK;
-    const bool semicolons = layout->separator == ';';
-    if (!semicolons && layout->separator != '\t') return WILKS_OK;
-    tally all = {0};
-    for (size_t column = 0; column < layout->width; column++) count_column(preview, first_row, column, &all);
-    if (semicolons && all.sure_commas && !all.sure_points) {
-        layout->notation.decimal = ',';
-        return WILKS_OK;
+unsigned wk_find_writings(const wk_block *block, size_t source, const double *values, size_t rows,
+                          size_t *first_point) {
+    unsigned found = 0;
+    for (size_t row = 0; row < rows && !(found & WK_WRITES_DECIMALS); row++) {
+        if (isnan(values[row])) continue;
+        wk_span cell = wk_cell_at(&block->cells, block->cells.firsts[row] + source);
+        if (cell.length < 3 || !memchr(cell.text, '.', cell.length)) {
+            const bool hundreds = fabs(values[row]) >= 100 && fabs(values[row]) < 999; /* 999 is often a code */
+            found |= WK_WRITES_WHOLE | (hundreds ? WK_WRITES_HUNDREDS : 0);
+        } else if (could_be_grouped(cell = wk_cell_trim(cell), '.')) {
+            if (!(found & (WK_WRITES_PADDED | WK_WRITES_UNPADDED))) *first_point = row;
+            found |= cell.text[cell.length - 1] == '0' ? WK_WRITES_PADDED : WK_WRITES_UNPADDED;
+        } else {
+            found |= WK_WRITES_DECIMALS;
+        }
     }
-    for (size_t i = 0; !all.sure_points && i < reader->count; i++) {
-        tally own = {0};
-        count_column(preview, first_row, layout->sources[i], &own);
-        const bool in_doubt = semicolons ? own.whole : all.sure_commas || (own.hundreds && own.padded);
-        if (own.points && in_doubt && !reader->columns[i].as_text)
+    return found;
+}
+
+/* Tabs need more evidence than semicolons: a writer of decimals that trimmed 980.000 would also trim 1.250. */
+static bool may_be_thousands(const wk_layout *layout, unsigned writings) {
+    if (!(writings & (WK_WRITES_PADDED | WK_WRITES_UNPADDED))) return false;
+    if (layout->separator == ';') return writings & WK_WRITES_WHOLE || !(writings & WK_WRITES_UNPADDED);
+    return layout->has_decimal_commas || (writings & WK_WRITES_HUNDREDS && writings & WK_WRITES_PADDED);
+}
+
+wilks_status wk_check_points(const wk_reader *reader, const wk_layout *layout, wilks_error *error) {
+    for (size_t i = 0; i < reader->count; i++)
+        if (reader->columns[i].writings & WK_WRITES_DECIMALS) return WILKS_OK;
+    for (size_t i = 0; i < reader->count; i++) {
+        const wk_gathered *column = &reader->columns[i];
+        if (column->holds == WK_HOLDS_NUMBERS && may_be_thousands(layout, column->writings))
             return wk_fail(
                 error, WILKS_ERR_DATA,
                 "%s, line %llu: in column \"%s\", the point in \"%s\" could mark decimals or thousands; give "
                 "--decimal . or --thousands .",
-                layout->file, (unsigned long long)wk_block_line(&preview->block, own.point.text),
-                reader->columns[i].name, wk_excerpt_of(own.point.text, own.point.length).text);
+                layout->file, column->point.line, column->name, column->point.cell.text);
     }
     return WILKS_OK;
 }

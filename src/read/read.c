@@ -4,6 +4,8 @@
 
 #include <sys/stat.h>
 
+enum { MOST_CHECKED = 256 << 20 }; /* bytes, which unpack within a second */
+
 static wilks_status take_separator(const char *sep, wk_separator *out, wilks_error *error) {
     if (!strcmp(sep, "tab") || !strcmp(sep, "\\t"))
         *out = (wk_separator){'\t', 0};
@@ -56,9 +58,8 @@ static wilks_status refuse_other_formats(const wk_stream *stream, wilks_error *e
                    stream->name);
 }
 
-static wilks_status read_stream(wk_reader *reader, wk_stream **stream, wilks_error *error) {
+static wilks_status read_unpacked(wk_reader *reader, wk_stream **stream, wilks_error *error) {
     const wilks_read_options *options = reader->options;
-    WK_TRY(wk_stream_decompress(stream, error));
     if (wk_stream_has(*stream, 0, "PK\3\4", 4)) {
         WK_TRY(wk_stream_sheet(reader, stream, error));
         return wk_read_delimited(reader, *stream, true, error);
@@ -69,6 +70,26 @@ static wilks_status read_stream(wk_reader *reader, wk_stream **stream, wilks_err
     if (options->encoding) WK_TRY(wk_stream_decode(stream, options->encoding, error));
     WK_TRY(refuse_other_formats(*stream, error));
     return wk_read_delimited(reader, *stream, false, error);
+}
+
+/* Damage turns into bad rows before the checksum shows it, so after a fault this reads on to look for the cause. */
+static void blame_damage(wk_reader *reader, wk_stream *unpacked, wilks_error *error) {
+    char piece[1 << 15];
+    wilks_error damage;
+    wilks_status status = WILKS_OK;
+    for (size_t done = 0, got = 1; got && !status && done < MOST_CHECKED; done += got)
+        if (!(status = wk_stream_fill(unpacked, piece, sizeof piece, &got, &damage)))
+            status = wk_progress(reader->watch.ctx, NULL, 0, 0, &damage);
+    if (status == WILKS_ERR_DATA) wk_error_set(error, "%s", damage.message);
+}
+
+static wilks_status read_stream(wk_reader *reader, wk_stream **stream, wilks_error *error) {
+    const wk_stream *file = *stream;
+    WK_TRY(wk_stream_decompress(stream, error));
+    wk_stream *unpacked = *stream;
+    const wilks_status status = read_unpacked(reader, stream, error);
+    if (status == WILKS_ERR_DATA && unpacked != file && file->size) blame_damage(reader, unpacked, error);
+    return status;
 }
 
 static wilks_status read_files(wk_reader *reader, wilks_texts paths, wilks_error *error) {

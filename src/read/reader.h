@@ -17,6 +17,15 @@ typedef struct wk_example {
     size_t row;
 } wk_example;
 
+/* How a column's numbers are written, where a point might mark thousands. */
+typedef enum wk_writing {
+    WK_WRITES_WHOLE = 1,
+    WK_WRITES_HUNDREDS = 2,  /* 980 */
+    WK_WRITES_PADDED = 4,    /* 1.250 */
+    WK_WRITES_UNPADDED = 8,  /* 1.251 */
+    WK_WRITES_DECIMALS = 16, /* 1.25, which cannot be thousands */
+} wk_writing;
+
 /* A column that is being loaded. */
 typedef struct wk_gathered {
     const char *name;
@@ -29,6 +38,8 @@ typedef struct wk_gathered {
     wk_example *examples[WK_LOOKS];
     bool had_numbers, too_large; /* why it is refused */
     double sum;                  /* over the current file */
+    unsigned writings;           /* likewise */
+    wk_example point;            /* its first number with a point */
 } wk_gathered;
 
 typedef struct wk_reader {
@@ -60,11 +71,13 @@ wilks_status wk_check_text_option(const wk_reader *reader, wilks_error *error);
 typedef struct wk_layout {
     const char *file;
     size_t width, least; /* the cells of a row, and how many of them must be there */
+    size_t usual;        /* the cells that most of the first rows have */
     size_t *sources;     /* the cell of each gathered column */
     size_t label;        /* the first cell that is not a row's name */
     wk_notation notation;
     char separator;
-    bool is_sheet, fill, keep_totals;
+    bool is_sheet, is_aligned, fill, keep_totals;
+    bool doubts_points, has_decimal_commas; /* from the first rows; a point in doubt might mark thousands */
 } wk_layout;
 
 /* The first rows of a file that are not blank. */
@@ -87,8 +100,11 @@ bool wk_preview_has_number(const wk_preview *preview, size_t row);
 wilks_status wk_read_header(wk_reader *reader, wk_cutter *cutter, wk_layout *layout, wilks_error *error);
 
 /* notation.c: settles how this file writes its numbers. */
-wilks_status wk_settle_notation(wk_reader *reader, const wk_preview *preview, size_t first_row, wk_layout *layout,
-                                wilks_error *error);
+void wk_settle_notation(const wk_reader *reader, const wk_preview *preview, size_t first_row, wk_layout *layout);
+
+/* Where points are in doubt: the wk_writing flags of a column's first `rows` cells, and a check at the file's end. */
+unsigned wk_find_writings(const wk_block *block, size_t source, const double *values, size_t rows, size_t *first_point);
+wilks_status wk_check_points(const wk_reader *reader, const wk_layout *layout, wilks_error *error);
 
 /* rows.c: makes an indexed block's records into rows of the layout's width. */
 wilks_status wk_block_rows(wk_block *block, const wk_layout *layout, wilks_error *error);
@@ -96,7 +112,8 @@ bool wk_cells_are_blank(const wk_cells *cells, size_t first, size_t count);
 
 /* What one thread keeps of a gathered column, and what it found in its current block. */
 typedef struct wk_part {
-    size_t stray, first_gap, gaps;
+    size_t stray, first_gap, gaps, first_point;
+    unsigned writings;
     double sum;
     bool has_numbers, interned;
     wk_intern seen;  /* cells just as the file has them */
@@ -111,6 +128,7 @@ typedef struct wk_batch {
     wk_space left;
     uint8_t *widths;
     wk_buffer text;
+    bool may_have_total;
 } wk_batch;
 
 static inline double *wk_batch_values(const wk_batch *batch, size_t column) {
@@ -122,10 +140,11 @@ wilks_status wk_batch_parse(const wk_reader *reader, const wk_layout *layout, wk
 wilks_status wk_batch_merge(wk_reader *reader, const wk_layout *layout, wk_batch *batch, wilks_error *error);
 void wk_batch_recode(const wk_reader *reader, wk_batch *batch);
 
-/* totals.c: fail on a row that sums up others. The first is for any row, the second for a file's first block, and the
- * third for its last, once that is merged. */
+/* totals.c: fail on a row that sums up others. The first is for a row as it is split, the second for any block once it
+ * is merged, and the third for the last. */
 wilks_status wk_check_label(const wk_block *block, const wk_layout *layout, size_t first, wilks_error *error);
-wilks_status wk_check_first_rows(const wk_block *block, const wk_layout *layout, wilks_error *error);
+wilks_status wk_check_inner_rows(const wk_reader *reader, const wk_layout *layout, const wk_batch *batch, bool is_first,
+                                 wilks_error *error);
 wilks_status wk_check_last_rows(const wk_reader *reader, const wk_layout *layout, const wk_batch *batch,
                                 wilks_error *error);
 

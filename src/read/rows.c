@@ -24,17 +24,31 @@ static wilks_status ragged(const wk_block *block, const wk_layout *layout, size_
         const size_t from = wk_record_first(block, later);
         to_end += !wk_cells_are_blank(&block->cells, from, block->record_ends[later] - from);
     }
-    if (count < layout->least)
+    if (count < layout->least && layout->is_aligned)
+        wk_error_append(error, "in aligned columns an empty cell cannot be placed, so write NA in it");
+    else if (count < layout->least)
         wk_error_append(error, "give --fill if its last cells are just missing");
     else if (layout->separator == ',')
         wk_error_append(error,
                         "put quotes around any cell that has a comma, such as a decimal comma (with --decimal ,)");
     else
         wk_error_append(error, "put quotes around any cell that has the separator, or name another with --sep");
+    if (count > layout->least && wk_cells_are_blank(&block->cells, first + count - 1, 1))
+        wk_error_append(error, ", or give --fill if the last separator is just a spare one");
     if (!block->cells.rows) wk_error_append(error, ", or give --skip N if a title comes before the header");
     if (block->is_last && to_end <= FOOTER_ROWS && block->cells.rows > to_end && count < layout->least)
         wk_error_append(error, ", or --skip-last %zu if the data end above it", to_end);
     return WILKS_ERR_DATA;
+}
+
+/* Whether a row that is longer than the rest could owe that to a comma within a number, as in 1,250. */
+static bool may_split_number(const wk_cells *cells, const wk_layout *layout, size_t first, size_t count) {
+    if (layout->separator != ',' || layout->fill || count <= layout->least) return false;
+    for (size_t i = first + 1; i < first + count; i++) {
+        const char *comma = cells->text + cells->ends[i];
+        if (comma[-1] >= '0' && comma[-1] <= '9' && comma[1] >= '0' && comma[1] <= '9') return true;
+    }
+    return false;
 }
 
 /* Lists a short row's cells again past the block's own, with empty ones after them. */
@@ -62,6 +76,8 @@ wilks_status wk_block_rows(wk_block *block, const wk_layout *layout, wilks_error
         if (!start.length && count == 1) continue;
         const char lead = start.text[*start.text == '"'];
         if ((!start.length || lead <= '"') && layout->width > 1 && wk_cells_are_blank(cells, first, count)) continue;
+        if (count > layout->usual && may_split_number(cells, layout, first, count))
+            return ragged(block, layout, record, error);
         if (count != layout->width) {
             if (wk_cells_are_blank(cells, first, count)) continue;
             if (count < layout->least ? !layout->fill

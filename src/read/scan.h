@@ -40,6 +40,9 @@ struct wk_scan_kernels {
     /* Converts a column's plain decimals, correctly rounded. Lists in `left`, and counts, the rows that it leaves to
      * slower code. */
     size_t (*numbers)(const wk_cells *cells, size_t column, char decimal, double *out, uint32_t *left);
+
+    /* Whether the text may have "total" in it, in any letter case. */
+    bool (*may_have_total)(const char *text, size_t size);
 };
 WK_DECLARE_KERNELS(wk_scan_kernels);
 

@@ -284,4 +284,20 @@ static size_t numbers(const wk_cells *cells, size_t column, char decimal, double
 }
 #endif
 
-const struct wk_scan_kernels WK_KERNELS_HERE(wk_scan_kernels) = {mark, index_cells, numbers};
+static bool may_have_total(const char *text, size_t size) {
+#ifdef __AVX2__
+    enum { WIDTH = 32 };
+#else
+    enum { WIDTH = 16 };
+#endif
+    typedef signed char bytes __attribute__((vector_size(WIDTH), aligned(1), may_alias));
+    bytes found = {0};
+    for (const char *at = text; at < text + size; at += WIDTH)
+        found |= ((*(const bytes *)at | 32) == 'o') & ((*(const bytes *)(at + 1) | 32) == 't') &
+                 ((*(const bytes *)(at + 2) | 32) == 'a') & ((*(const bytes *)(at + 3) | 32) == 'l');
+    for (size_t i = 0; i < WIDTH; i++)
+        if (found[i]) return true;
+    return false;
+}
+
+const struct wk_scan_kernels WK_KERNELS_HERE(wk_scan_kernels) = {mark, index_cells, numbers, may_have_total};

@@ -26,6 +26,7 @@ typedef struct pass {
     const char *name;
     wk_bytes bytes;
     size_t share, rows, row_size;
+    bool ran_out;
     wilks_status status;
     wilks_error *error;
 } pass;
@@ -43,17 +44,25 @@ static parse_function *parser_for(const wk_stream *stream) {
 
 bool wk_is_statistical_file(const wk_stream *stream) { return parser_for(stream); }
 
-static int open_bytes(const char *path, void *bytes) { return (void)path, (void)bytes, 0; }
-static int close_bytes(void *bytes) { return (void)bytes, 0; }
-static ssize_t read_bytes(void *to, size_t size, void *bytes) { return (ssize_t)wk_bytes_read(bytes, to, size); }
+static int open_bytes(const char *path, void *user) { return (void)path, (void)user, 0; }
+static int close_bytes(void *user) { return (void)user, 0; }
 
-static readstat_off_t seek_bytes(readstat_off_t offset, readstat_io_flags_t origin, void *bytes) {
-    const int whence = origin == READSTAT_SEEK_SET ? SEEK_SET : origin == READSTAT_SEEK_CUR ? SEEK_CUR : SEEK_END;
-    return wk_bytes_seek(bytes, offset, whence) ? (readstat_off_t)((wk_bytes *)bytes)->at : -1;
+/* An old Stata file ends where the length of one more table of labels would be. */
+static ssize_t read_bytes(void *to, size_t size, void *user) {
+    pass *self = user;
+    const size_t got = wk_bytes_read(&self->bytes, to, size);
+    self->ran_out |= got < size && (got || size > sizeof(int32_t));
+    return (ssize_t)got;
 }
 
-static readstat_error_t no_update(long size, readstat_progress_handler handler, void *user, void *bytes) {
-    return (void)size, (void)handler, (void)user, (void)bytes, READSTAT_OK;
+static readstat_off_t seek_bytes(readstat_off_t offset, readstat_io_flags_t origin, void *user) {
+    wk_bytes *bytes = &((pass *)user)->bytes;
+    const int whence = origin == READSTAT_SEEK_SET ? SEEK_SET : origin == READSTAT_SEEK_CUR ? SEEK_CUR : SEEK_END;
+    return wk_bytes_seek(bytes, offset, whence) ? (readstat_off_t)bytes->at : -1;
+}
+
+static readstat_error_t no_update(long size, readstat_progress_handler handler, void *user, void *io_user) {
+    return (void)size, (void)handler, (void)user, (void)io_user, READSTAT_OK;
 }
 
 static int settle(pass *self, bool failed) {
@@ -89,6 +98,7 @@ static int on_variable(int index, readstat_variable_t *about, const char *label_
         (wk_stored_variable){.name = name,
                              .label_set = set,
                              .wanted = wilks_column_is_wanted(file->reader->options->columns, name),
+                             .as_text = wk_is_asked_as_text(file->reader->options, name),
                              .is_text = readstat_variable_get_type_class(about) == READSTAT_TYPE_CLASS_STRING,
                              .is_date = is_date_format(readstat_variable_get_format(about)),
                              .has_missing_codes = readstat_variable_get_missing_ranges_count(about) > 0};
@@ -122,10 +132,18 @@ static bool add_text(const wk_notation *notation, wk_stored_variable *variable, 
     const wk_span cell = wk_cell_trim((wk_span){text, text ? strlen(text) : 0});
     int32_t code = -1;
     if (cell.length && !wk_cell_is_listed(notation, cell) &&
+        (variable->as_text || !wk_is_missing(cell.text, cell.length)) &&
         (code = wk_intern_add(&variable->texts, cell.text, cell.length)) < 0)
         return false;
     wk_buffer_add(&variable->values, &code, sizeof code);
     return !variable->values.failed;
+}
+
+/* Stata's usual type has single precision, in which a code such as -99.9 is not the double of that name. */
+static bool is_listed_float(const wk_notation *notation, float number) {
+    for (size_t i = 0; i < notation->missing_number_count; i++)
+        if ((float)notation->missing_numbers[i] == number) return true;
+    return false;
 }
 
 static bool add_number(const wk_notation *notation, wk_buffer *values, double number) {
@@ -145,8 +163,10 @@ static int on_value(int row, readstat_variable_t *about, readstat_value_t value,
         self->status = wk_watch_check(&reader->watch, "Reading", self->bytes.at, self->bytes.size, self->error);
     wk_stored_variable *variable = &self->file->variables[about->index];
     if (!variable->wanted || variable->share != self->share) return settle(self, false);
-    const bool missing = value.is_system_missing || value.is_tagged_missing ||
-                         (variable->has_missing_codes && readstat_value_is_defined_missing(value, about));
+    const bool missing =
+        value.is_system_missing || value.is_tagged_missing ||
+        (value.type == READSTAT_TYPE_FLOAT && is_listed_float(&reader->notation, value.v.float_value)) ||
+        (variable->has_missing_codes && readstat_value_is_defined_missing(value, about));
     if (variable->is_text)
         return settle(self, !add_text(&reader->notation, variable, missing ? NULL : value.v.string_value));
     const double number = missing                              ? NAN
@@ -156,7 +176,7 @@ static int on_value(int row, readstat_variable_t *about, readstat_value_t value,
 }
 
 static wilks_status parse(pass *self, readstat_callbacks_t handlers, wilks_error *error) {
-    readstat_io_t access = {open_bytes, close_bytes, seek_bytes, read_bytes, no_update, &self->bytes, 0};
+    readstat_io_t access = {open_bytes, close_bytes, seek_bytes, read_bytes, no_update, self, 0};
     readstat_parser_t parser = {.handlers = handlers,
                                 .io = &access,
                                 .input_encoding = self->file->reader->options->encoding,
@@ -225,7 +245,9 @@ static bool is_whole(const pass *whole) {
     const wk_bytes *all = &whole->bytes;
     const size_t tail = wk_min(all->size, 64);
     if (whole->function == readstat_parse_xport) return transport_is_whole(all, whole->row_size);
-    return strncmp(all->bytes, "<stata", 6) != 0 || memmem(all->bytes + all->size - tail, tail, "</stata_dta>", 12);
+    if (whole->function != readstat_parse_dta) return true;
+    if (*all->bytes != '<') return !whole->ran_out;
+    return memmem(all->bytes + all->size - tail, tail, "</stata_dta>", 12);
 }
 
 static wilks_status read_stored(pass *whole, wk_stream *stream, wilks_error *error) {

@@ -9,7 +9,7 @@ typedef struct wk_stored_variable {
     wk_intern texts;
     const char *name, *label_set;
     size_t share; /* which task reads it */
-    bool wanted, is_text, is_date, has_missing_codes;
+    bool wanted, as_text, is_text, is_date, has_missing_codes;
 } wk_stored_variable;
 
 typedef struct wk_label {

@@ -83,8 +83,9 @@ wilks_status wk_stream_fill(wk_stream *stream, char *to, size_t room, size_t *go
     memcpy(to, stream->ahead, *got);
     memmove(stream->ahead, stream->ahead + *got, stream->ahead_count -= *got);
     for (size_t more; *got < room && stream->read; *got += more) {
-        WK_TRY(stream->read(stream, to + *got, room - *got, &more, error));
-        if (!more) stream->read = NULL; /* a terminal would wait again */
+        const wilks_status status = stream->read(stream, to + *got, room - *got, &more, error);
+        if (status || !more) stream->read = NULL; /* a terminal would wait again */
+        WK_TRY(status);
     }
     return WILKS_OK;
 }

@@ -33,16 +33,19 @@ static bool ends_block(const wk_block *block, size_t first) {
            wk_cells_are_blank(&block->cells, block->record_ends[record], end - block->record_ends[record]);
 }
 
+/* "total" ends within three bytes of the cell's end. */
+static bool may_be_total(wk_span cell) {
+    const char *end = cell.text + cell.length;
+    bool near = end[-1] == ' ';
+    for (int back = 4; back <= 7; back++)
+        near |= (wk_load_bytes(end - back, 4) | 0x20202020) == wk_load_bytes("otal", 4);
+    return near;
+}
+
 wilks_status wk_check_label(const wk_block *block, const wk_layout *layout, size_t first, wilks_error *error) {
     for (size_t column = 0; column <= layout->label && column < layout->width; column++) {
         wk_span label = wk_cell_at(&block->cells, first + column);
-
-        const char *end = label.text + label.length; /* "total" ends within three bytes of the cell's end */
-        bool near = end[-1] == ' ';
-        for (int back = 4; back <= 7; back++)
-            near |= (wk_load_bytes(end - back, 4) | 0x20202020) == wk_load_bytes("otal", 4);
-        if (!near) continue;
-        if (!wk_is_total(label = wk_cell_trim(label))) continue;
+        if (!may_be_total(label) || !wk_is_total(label = wk_cell_trim(label))) continue;
         return refuse(block, layout, label,
                       ends_block(block, first) ? "leave it out with --skip-last 1"
                                                : "remove it (--skip-last N leaves out the last N rows)",
@@ -69,20 +72,45 @@ static bool occurs_in(const wk_cells *cells, size_t column, size_t first_row, si
     return false;
 }
 
-wilks_status wk_check_first_rows(const wk_block *block, const wk_layout *layout, wilks_error *error) {
+/* A row's cell that says "Total" or the like; its text is NULL if there is none. */
+static wk_span total_in(const wk_cells *cells, const wk_layout *layout, size_t row, size_t *column) {
+    for (*column = 0; *column < layout->least; ++*column)
+        if (may_be_total(wk_cell_at(cells, cells->firsts[row] + *column)) && wk_is_total(cell_in(cells, row, *column)))
+            return cell_in(cells, row, *column);
+    return (wk_span){0};
+}
+
+/* Whether a row's numbers are the sums of those from row `from`, or when that is 0, from the start of the file. */
+static bool sums_rows_above(const wk_reader *reader, const wk_batch *batch, size_t from, size_t row) {
+    bool any = false;
+    for (size_t i = 0; i < reader->count; i++) {
+        const double *values = wk_batch_values(batch, i);
+        if (reader->columns[i].holds != WK_HOLDS_NUMBERS || !(fabs(values[row]) > 0)) continue;
+        double sum = from ? 0 : reader->columns[i].sum - batch->parts[i].sum;
+        for (size_t above = from; above < row; above++) sum += isnan(values[above]) ? 0 : values[above];
+        any |= fabs(sum - values[row]) < 1e-4 * fabs(values[row]);
+    }
+    return any && (!from || row - from > 1);
+}
+
+/* Outside the first column "Total" may be a category, as of a loss, so it counts only if such rows add up. */
+wilks_status wk_check_inner_rows(const wk_reader *reader, const wk_layout *layout, const wk_batch *batch, bool is_first,
+                                 wilks_error *error) {
+    const wk_block *block = &batch->block;
     const wk_cells *cells = &block->cells;
-    if (layout->keep_totals ||
-        (!memmem(block->text, block->size, "otal", 4) && !memmem(block->text, block->size, "OTAL", 4)))
-        return WILKS_OK;
-    for (size_t row = 0; row + 1 < cells->rows; row++)
-        for (size_t column = 0; column < layout->least; column++) {
-            const wk_span cell = cell_in(cells, row, column);
-            if (wk_is_among("subtotal|sub-total|sub total|grand total|", cell.text, cell.length))
-                return refuse(block, layout, cell, "remove it", error);
-            if (!row && cells->rows > MANY_TERMS && wk_is_total(cell) && !occurs_in(cells, column, 1, cells->rows))
-                return refuse(block, layout, cell, "leave it out with --skip-after 1", error);
-        }
-    return WILKS_OK;
+    size_t totals = 0, sums = 0;
+    wk_span first_sum = {0};
+    for (size_t row = 0, from = 0, column; batch->may_have_total && row + block->is_last < cells->rows; row++) {
+        const wk_span cell = total_in(cells, layout, row, &column);
+        if (!cell.text) continue;
+        if (wk_is_among("subtotal|sub-total|sub total|grand total|", cell.text, cell.length))
+            return refuse(block, layout, cell, "remove it", error);
+        if (is_first && !row && cells->rows > MANY_TERMS && !occurs_in(cells, column, 1, cells->rows))
+            return refuse(block, layout, cell, "leave it out with --skip-after 1", error);
+        if (sums_rows_above(reader, batch, from, row) && !sums++) first_sum = cell;
+        totals++, from = row + 1;
+    }
+    return sums && sums + 1 >= totals ? refuse(block, layout, first_sum, "remove it", error) : WILKS_OK;
 }
 
 /* How surely a row's value is the sum of the rest: 2 when chance is ruled out, 1 when it may be chance, as in the

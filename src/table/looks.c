@@ -117,7 +117,7 @@ static bool looks_like_date(const char *text) {
 
 /* Those that could also start an ID, unlike the ones that only_signs() knows. */
 static bool is_other_currency(const char *text, size_t length) {
-    return length > 1 && length <= 3 && *text <= 'Z' && text[length] &&
+    return length > 1 && length <= 3 && *text <= 'Z' &&
            in_list("Rs|Rp|RM|INR|CNY|RMB|SEK|NOK|DKK|PLN|CZK|HUF|RUB|TRY|BRL|MXN|ZAR|NZD|SGD|HKD|KRW|AED|", text,
                    length, strncmp);
 }
@@ -168,6 +168,11 @@ wk_look wk_look_of(const char *text) {
     if (!only_signs(text, begin, &signs)) return could_lead_number(text, begin, has_mark) ? decorated : WK_LOOK_WORD;
     if (text[end] != '+' && text[end] != '-' && only_signs(text + end, length - end, &signs))
         return signs ? WK_LOOK_SIGNED : WK_LOOK_MARKED;
+    const char *unit = text + end + space_length(text + end);
+    if (in_list("z\u0142|K\u010d|Ft|lei|kn|kr.|\u043b\u0432|\u0440\u0443\u0431|\u0440\u0443\u0431.|\u5186|\u5143|",
+                unit, strlen(unit), strncmp) ||
+        is_other_currency(unit, strlen(unit)))
+        return WK_LOOK_SIGNED;
     if ((text[end] | 32) == 'e' && wk_parse_number(text + end + 1, text + length, &value) == text + length &&
         end + 1 < length && memchr(text, ',', end))
         return WK_LOOK_MARKED;

@@ -176,6 +176,30 @@ static void labels_and_missing_codes_apply(void **state) {
     assert_contains(file_text(NULL, stata, &(wilks_read_options){.codes = true}), "grade: 2 1 3 1; age: 30 99 41 52");
 }
 
+static void what_is_missing_in_text_is_missing_in_stata(void **state) {
+    (void)state;
+    const char *path = FOLDER "old.dta";
+    assert_string_equal(file_text(NULL, path, &(wilks_read_options){.missing = TEXTS("-99.9", "Refused")}),
+                        "x: 1.5 NA 3; s: [a] a NA NA; g: [yes|no] yes no NA");
+    char bytes[4096];
+    FILE *file = fopen(path, "r");
+    const size_t size = fread(bytes, 1, sizeof bytes, file);
+    assert_int_equal(fclose(file), 0);
+    for (size_t cut = 1; cut < 85; cut++) assert_contains(text_of(bytes, size - cut, NULL), "truncated");
+}
+
+static void damage_is_named_before_the_bad_rows_that_it_makes(void **state) {
+    (void)state;
+    wk_buffer text = {0}, file = {0};
+    wk_buffer_text(&text, "x,y\n1,2\n3\n");
+    for (int row = 0; row < 200000; row++) wk_buffer_text(&text, "1,2\n");
+    add_packed(&file, true, text.bytes, text.length);
+    assert_contains(text_of(file.bytes, file.length, NULL), "line 3");
+    file.bytes[file.length - 6] ^= 1;
+    assert_contains(text_of(file.bytes, file.length, NULL), "is damaged");
+    free(text.bytes), free(file.bytes);
+}
+
 static ssize_t write_to(const void *bytes, size_t size, void *file) { return (ssize_t)fwrite(bytes, 1, size, file); }
 
 static void sas_labels_come_from_the_catalogue(void **state) {
@@ -233,6 +257,8 @@ int main(void) {
         cmocka_unit_test(options_for_text_leave_a_sheets_numbers_alone),
         cmocka_unit_test(a_long_sheet_keeps_its_rows_and_their_numbers),
         cmocka_unit_test(labels_and_missing_codes_apply),
+        cmocka_unit_test(what_is_missing_in_text_is_missing_in_stata),
+        cmocka_unit_test(damage_is_named_before_the_bad_rows_that_it_makes),
         cmocka_unit_test(sas_labels_come_from_the_catalogue),
         cmocka_unit_test(truncated_binary_files_are_refused),
     };

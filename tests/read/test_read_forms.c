@@ -139,6 +139,12 @@ static void these_are_never_read_silently(void **state) {
         {"d,y\n5-Jan-24,2\n\"Feb 6th, 2024\",3\n", "line 2", "a date or time"},
         {"d,y\n2024-01,2\n2024-02,3\n", "line 2", "factor(d)"},
         {"g,y\na,2\nSubtotal,2\nb,3\n", "line 3", "--keep-totals"},
+        {"y,g\n2,a\n3,a\n5,Total\n4,b\n7,b\n11,Total\n1,c\n", "line 4", "--keep-totals"},
+        {"y,x,note\n1,980,\n2,990,a\n3,1,250,\n", "line 4", "put quotes around"},
+        {"y,x,\n1,980,\n2,990,\n3,1,250,\n", "line 4", "--fill"},
+        {"y  x  z\n1  2  3\n2     5\n4  3  7\n3  9  1\n", "line 3", "write NA"},
+        {"x;y\n1;45.000\n2;52.500\n", "the point in", "--thousands ."},
+        {"x,y\n1,100 z\u0142\n2,100 z\u0142\n3,200 z\u0142\n", "currency", "--strip 'z\u0142'"},
         {"y,g\n2,a\n2,Subtotal\n3,b\n", "line 3", "--keep-totals"},
         {"x\ty\n1\t980\n2\t1.250\n", "the point in", "--thousands ."},
         {"x,y\n1,'12\n2,'15\n3,'19\n", "line 2", "a plain number"},
@@ -214,6 +220,10 @@ static void cells_mean_what_people_mean(void **state) {
          {.skip = 0}},
         {"a sum by chance", "x,y\n1,5\n2,4\n3,8\n6,1\n", "x: 1 2 3 6; y: 5 4 8 1", {.skip = 0}},
         {"a firm named Total", "g,y\nTotal,2\n", "g: [Total] Total; y: 2", {.keep_totals = true}},
+        {"a total loss",
+         "y,g\n2,part\n9,Total\n3,part\n8,Total\n1,part\n",
+         "y: 2 9 3 8 1; g: [Total|part] part Total part Total part",
+         {.skip = 0}},
         {"no rows", "x,y\n", "x:; y:", {.skip = 0}},
     };
     for (size_t i = 0; i < COUNT(cases); i++) expect(cases[i].why, cases[i].file, &cases[i].options, cases[i].want);
@@ -228,12 +238,16 @@ static void a_model_sees_the_doubts_and_the_dropped_rows(void **state) {
     wilks_report_free(report);
 }
 
-static void levels_that_differ_in_case_get_a_note(void **state) {
+static void doubtful_levels_get_a_note(void **state) {
     (void)state;
     wilks_table *table;
     must(wilks_table_read(NULL, temporary_csv("g\nnorth\nsouth\nNorth\n"), NULL, &table, &error));
     assert_int_equal(table->notes.count, 1);
     assert_contains(table->notes.items[0], "\"North\" and \"north\"");
+    wilks_table_free(table);
+    must(wilks_table_read(NULL, temporary_csv("g,y\n5 kg,1\n10 kg,4\n"), NULL, &table, &error));
+    assert_int_equal(table->notes.count, 1);
+    assert_contains(table->notes.items[0], "--strip");
     wilks_table_free(table);
 }
 
@@ -271,7 +285,7 @@ int main(void) {
         cmocka_unit_test(these_are_refused_until_an_option_settles_them),
         cmocka_unit_test(these_are_never_read_silently),
         cmocka_unit_test(cells_mean_what_people_mean),
-        cmocka_unit_test(levels_that_differ_in_case_get_a_note),
+        cmocka_unit_test(doubtful_levels_get_a_note),
         cmocka_unit_test(rows_read_one_at_a_time_mean_the_same),
         cmocka_unit_test(a_model_sees_the_doubts_and_the_dropped_rows),
     };

@@ -139,6 +139,9 @@ static void an_odd_cell_a_million_rows_in_is_named(void **state) {
     static const char *const cases[][2] = {{"oops,1\r\n1,2\r\n", "--missing 'oops'"},
                                            {"\"1,5\",1\r\n", "--decimal ,"},
                                            {"1\r\n1,2\r\n", "--fill"},
+                                           {"1,250,\r\n1,2\r\n", "put quotes"},
+                                           {"7,Subtotal\r\n1,2\r\n", "--keep-totals"},
+                                           {"1000000,Total\r\n1,2\r\n", "--keep-totals"},
                                            {"1000000,2000000\r\n", "--skip-last 1"}};
     for (size_t i = 0; i < COUNT(cases); i++) {
         wk_buffer text = {0};
@@ -188,6 +191,22 @@ static void a_few_sums_among_many_columns_are_chance(void **state) {
     must(wilks_table_add_numbers(table, "more", values, &error));
     assert_int_equal(wilks_table_add_numbers(table, "more", values, &failure), WILKS_ERR_DATA);
     wilks_table_free(table);
+}
+
+static void a_late_point_may_mark_thousands(void **state) {
+    (void)state;
+    for (int trial = 0; trial < 3; trial++) {
+        wk_buffer text = {0};
+        wk_buffer_text(&text, trial == 1 ? "y\tx\n" : "y;x\n");
+        repeat(&text, trial == 1 ? "1\t980\n" : "1;980\n", 100000);
+        wk_buffer_text(&text, trial == 0 ? "2;1.250\n" : trial == 1 ? "2\t1.250\n" : "2;1.250\n3;1.5\n");
+        wilks_table *table;
+        wilks_error failure;
+        assert_int_equal(wilks_table_read(NULL, save(&text), NULL, &table, &failure),
+                         trial < 2 ? WILKS_ERR_DATA : WILKS_OK);
+        if (trial < 2) assert_contains(failure.message, "line 100002: in column \"x\", the point in \"1.250\"");
+        wilks_table_free(table);
+    }
 }
 
 static void totals_may_come_first(void **state) {
@@ -265,6 +284,7 @@ int main(void) {
         cmocka_unit_test(an_odd_cell_a_million_rows_in_is_named),
         cmocka_unit_test(a_late_word_still_makes_a_factor_when_asked),
         cmocka_unit_test(a_few_sums_among_many_columns_are_chance),
+        cmocka_unit_test(a_late_point_may_mark_thousands),
         cmocka_unit_test(totals_may_come_first),
         cmocka_unit_test(input_past_a_limit_is_refused),
         cmocka_unit_test(a_full_disk_is_a_clean_error),

@@ -40,3 +40,6 @@ for name, compress in (("labelled.sav", False), ("labelled.zsav", True)):
     pyreadstat.write_sav(
         frame, HERE / name, compress=compress, variable_value_labels=labels, missing_ranges={"age": [99]}
     )
+
+old = pd.DataFrame({"x": pd.array([1.5, -99.9, 3], "float32"), "s": ["a", "NA", "."], "g": [1, 2, 9]})
+old.to_stata(HERE / "old.dta", write_index=False, version=114, value_labels={"g": {1: "yes", 2: "no", 9: "Refused"}})
