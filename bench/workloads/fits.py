@@ -1,8 +1,8 @@
 """Maximum likelihood for a distribution, on rows in memory, with standard errors.
 
-SciPy and scikit-learn give no standard errors and are timed without them. iminuit minimises a NumPy cost, with bounds.
-It and scikit-learn start near the answer; wilks is given no start. A built-in distribution is also timed as the peer of
-its written twin.
+SciPy and scikit-learn give no standard errors and are timed without them. iminuit minimises a NumPy cost, with bounds
+and no gradient. It and scikit-learn start near the answer; wilks is given no start. A built-in distribution is also timed
+as the peer of its written twin.
 """
 
 from dataclasses import dataclass, field
@@ -67,9 +67,12 @@ def survreg(bench, columns, response, dist, spread):
 def weibull(bench, random, rows):
     x = 900 * random.weibull(1.7, rows)
 
+    logs = np.log(x)
+    total = logs.sum()
+
     def cost(shape, scale):
-        z = np.log(x / scale)
-        return np.exp(shape * z).sum() - (shape - 1) * z.sum() - rows * np.log(shape / scale)
+        powers = np.exp(shape * logs).sum() / scale**shape
+        return powers - (shape - 1) * (total - rows * np.log(scale)) - rows * np.log(shape / scale)
 
     peers, slow = (
         {"iminuit": minuit(rows, cost, [1.5, 1000], "pp")},

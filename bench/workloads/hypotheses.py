@@ -13,7 +13,8 @@ SHAPES = {"240 x 6": (240, 6), "400k x 9": (400_000, 9)}
 REFITS = (
     "library(fastglm); X <- model.matrix({formula}, d); rownames(X) <- NULL; y <- d$y; "
     "family <- binomial(); p <- ncol(X); "
-    "refit <- function(k) fastglmPure(X[, k, drop = FALSE], y, family, method = 2); full <- refit(1:p)"
+    "full <- fastglmPure(X, y, family, method = 2); "
+    "refit <- function(k) fastglmPure(X[, k, drop = FALSE], y, family, start = full$coefficients[k], method = 2)"
 )
 
 

@@ -2,7 +2,8 @@
 
 wilks starts from a formula and a pandas frame. Each peer gets its input ready made, outside the timing. scikit-learn
 gives no standard errors. Its Cholesky solvers are timed without them, since they have formed X'WX; after L-BFGS,
-NumPy computes them. Each solver gets the loosest tolerance at which the slopes agree to 4 digits.
+NumPy computes them. It and glum get the loosest tolerance at which the slopes agree to 4 digits; R's peers keep
+their defaults.
 """
 
 import time
@@ -145,6 +146,12 @@ def r_peers(bench: Bench, shape: Shape, frame: pd.DataFrame) -> dict[str, Conten
     return peers
 
 
+def loosest(fit, slopes: np.ndarray) -> float:
+    """`fit` takes a tolerance and returns a fitted model."""
+    fits = ((tolerance, np.ravel(fit(tolerance).coef_)[: len(slopes)]) for tolerance in (1e-4, 1e-5, 1e-6))
+    return next((tolerance for tolerance, theirs in fits if difference(slopes, theirs) <= 1e-4), 1e-7)
+
+
 def sklearn_peers(shape: Shape, dense: np.ndarray, y: np.ndarray, w, slopes: np.ndarray, all_peers: bool) -> dict:
     if shape.family == "gaussian":
         return {"scikit-learn": lambda: linear_model.Ridge(alpha=0, solver="cholesky").fit(dense, y, w).coef_[0]}
@@ -155,10 +162,6 @@ def sklearn_peers(shape: Shape, dense: np.ndarray, y: np.ndarray, w, slopes: np.
         if power:
             return linear_model.TweedieRegressor(power=power, link="log", alpha=0, **settings).fit(dense, y, w)
         return linear_model.LogisticRegression(C=np.inf, **settings).fit(dense, y, w)
-
-    def loosest(solver: str) -> float:
-        fits = ((t, np.ravel(fit(solver, t).coef_)[: len(slopes)]) for t in (1e-4, 1e-5, 1e-6))
-        return next((t for t, theirs in fits if difference(slopes, theirs) <= 1e-4), 1e-7)
 
     def lbfgs(tolerance: float) -> float:
         model = fit("lbfgs", tolerance)
@@ -171,15 +174,13 @@ def sklearn_peers(shape: Shape, dense: np.ndarray, y: np.ndarray, w, slopes: np.
 
     peers = {}
     if all_peers or shape.numbers < 500:
-        newton = loosest("newton-cholesky")
+        newton = loosest(partial(fit, "newton-cholesky"), slopes)
         peers["scikit-learn"] = lambda: np.ravel(fit("newton-cholesky", newton).coef_)[0]
-    if all_peers or not shape.levels:
-        peers["scikit-learn L-BFGS"] = partial(lbfgs, loosest("lbfgs"))
-    return peers
+    return peers | {"scikit-learn L-BFGS": partial(lbfgs, loosest(partial(fit, "lbfgs"), slopes))}
 
 
 def python_peers(bench: Bench, shape: Shape, frame: pd.DataFrame, coefficients: dict) -> dict[str, Contender]:
-    if shape.link not in ("identity", "log", "logit") or sum(shape.levels) > 1000:
+    if shape.link == "probit" or sum(shape.levels) > 1000:
         return {}
     frame = frame.dropna()
     x, y = frame.drop(columns=["y", "w"], errors="ignore"), frame["y"].to_numpy()
@@ -193,17 +194,20 @@ def python_peers(bench: Bench, shape: Shape, frame: pd.DataFrame, coefficients: 
         x["cell"] = pd.Categorical(first * shape.levels[1] + second)
     glum_x = x if shape.levels else np.asfortranarray(x)
 
-    def glum() -> float:
-        family = "tweedie (1.5)" if shape.family == "tweedie" else shape.family
-        model = GeneralizedLinearRegressor(family=family, link=shape.link, alpha=0, drop_first=True, gradient_tol=1e-6)
-        model.fit(glum_x, y, w, store_covariance_matrix=True)
-        return model.coef_[0]
+    slopes = np.array([coefficients[f"x{j}"] for j in range(shape.numbers)] or [coefficients["f01"]])
 
-    peers = {"glum": glum} if shape.numbers < 500 or bench.all_peers else {}
-    if sum(shape.levels) > 100:
+    def glum(tolerance: float) -> GeneralizedLinearRegressor:
+        family = "tweedie (1.5)" if shape.family == "tweedie" else shape.family
+        settings = {"link": shape.link, "alpha": 0, "drop_first": True, "gradient_tol": tolerance, "robust": False}
+        return GeneralizedLinearRegressor(family=family, **settings).fit(glum_x, y, w, store_covariance_matrix=True)
+
+    peers = {}
+    if shape.numbers < 500 or bench.all_peers:
+        tolerance = loosest(glum, slopes)
+        peers["glum"] = lambda: glum(tolerance).coef_[0]
+    if sum(shape.levels) > 100 or shape.link == "cloglog" or (shape.levels and not bench.all_peers):
         return peers
     dense = np.ascontiguousarray(pd.get_dummies(x, drop_first=True, dtype=float))
-    slopes = np.array([coefficients[f"x{j}"] for j in range(shape.numbers)])
     peers |= sklearn_peers(shape, dense, y, w, slopes, bench.all_peers)
     if bench.all_peers:
         families = {"binomial": sm.families.Binomial(), "gaussian": sm.families.Gaussian()}

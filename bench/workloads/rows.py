@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from harness import COMMAND, Bench
-from scipy import special, stats
+from scipy import special
 from workloads.inference import logistic
 
 import wilks
@@ -34,7 +34,7 @@ class Fitted:
 
     def predictions(self, design: np.ndarray) -> dict[str, np.ndarray]:
         eta, error = design @ self.estimates, np.sqrt(self.forms(design))
-        mean, reach = special.expit(eta), stats.norm.isf(0.025) * error
+        mean, reach = special.expit(eta), special.ndtri(0.975) * error
         ends = {"conf_low": special.expit(eta - reach), "conf_high": special.expit(eta + reach)}
         return {"fit": mean, "std_error": error * mean * (1 - mean)} | ends
 

@@ -111,9 +111,7 @@ static void sight_weightless(const survey *self, const wk_reader *reader, size_t
 }
 
 /* Whether its values come to nothing when they are given no weight. */
-static bool is_tame(const wk_scan *scan) {
-    return isfinite(scan->sum) && scan->least > -1e100 && scan->greatest < 1e100;
-}
+static bool is_tame(const wk_scan *scan) { return isfinite(scan->sum) && scan->least > -1e20 && scan->greatest < 1e20; }
 
 static wilks_status drop_rows(const survey *self, wk_reader *reader, totals *partial, wk_scan *scans,
                               wilks_error *error) {

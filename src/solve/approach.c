@@ -87,7 +87,7 @@ static wilks_status check_step(const wilks_context *ctx, walk *self, double *the
     }
 }
 
-static wilks_status run(const wilks_context *ctx, walk *self, double *theta, size_t *steps, wilks_error *error) {
+static wilks_status run(const wilks_context *ctx, walk *self, double *theta, wilks_error *error) {
     WK_TRY(self->approach->evaluate(ctx, self->approach->job, theta, &self->here, error));
     double previous = 0, earlier = 0;
     size_t passes = 1;
@@ -95,7 +95,6 @@ static wilks_status run(const wilks_context *ctx, walk *self, double *theta, siz
         const double decrement = find_step(self);
         if (!(decrement > 0) || goes_far(self, theta)) break;
         add(self->size, 1, self->step, theta);
-        ++*steps;
         /* Progress is uneven, so the rate is taken over two steps. */
         const double rate = earlier    ? sqrt(decrement / earlier)
                             : previous ? decrement / previous
@@ -108,7 +107,7 @@ static wilks_status run(const wilks_context *ctx, walk *self, double *theta, siz
     return WILKS_OK;
 }
 
-wilks_status wk_approach_maximum(const wilks_context *ctx, const wk_approach *approach, double *theta, size_t *steps,
+wilks_status wk_approach_maximum(const wilks_context *ctx, const wk_approach *approach, double *theta,
                                  wilks_error *error) {
     const size_t p = approach->lik->size;
     wk_arena arena = {0};
@@ -120,7 +119,7 @@ wilks_status wk_approach_maximum(const wilks_context *ctx, const wk_approach *ap
                  .step = wk_new(&arena, double, p),
                  .here.score = wk_new(&arena, double, p),
                  .next.score = wk_new(&arena, double, p)};
-    const wilks_status status = arena.failed ? wk_out_of_memory(error) : run(ctx, &self, theta, steps, error);
+    const wilks_status status = arena.failed ? wk_out_of_memory(error) : run(ctx, &self, theta, error);
     wk_arena_free(&arena);
     return status;
 }

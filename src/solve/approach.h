@@ -15,7 +15,7 @@ typedef struct wk_approach {
 
 /* Moves theta for as long as that is cheaper than Newton's method, which must follow: the last step is unchecked, and
  * nothing here shows that a maximum exists. */
-wilks_status wk_approach_maximum(const wilks_context *ctx, const wk_approach *approach, double *theta, size_t *steps,
+wilks_status wk_approach_maximum(const wilks_context *ctx, const wk_approach *approach, double *theta,
                                  wilks_error *error);
 
 #endif

@@ -57,6 +57,9 @@ static bool usable(const wk_evaluation *at, size_t size, unsigned want) {
     return finite;
 }
 
+/* Whether to go without the information at some points. That lands nearer the tolerance, so it must save real time. */
+static bool is_frugal(const wk_likelihood *lik) { return lik->information_cost > 1.2 && !wk_passes_are_cheap(lik); }
+
 /* The information to compute at the next point; 0 for none. */
 static unsigned foresee(const newton *self) {
     const double decrement = self->best->decrement, cost = self->lik->information_cost;
@@ -65,7 +68,7 @@ static unsigned foresee(const newton *self) {
     const double reused_rate = 4 * self->nonlinearity * self->factored_at;
     const double next = decrement * (self->holds == self->stepping ? self->nonlinearity * decrement : reused_rate);
     if (next <= negligible(self)) return self->opt.finish;
-    if (cost > 1.2 && next * reused_rate <= negligible(self)) return 0;
+    if (is_frugal(self->lik) && next * reused_rate <= negligible(self)) return 0;
     return cost > 3 && reused_rate < 1e-3 ? 0 : self->stepping;
 }
 
@@ -219,7 +222,7 @@ static wilks_status run(newton *self, const double *start, wilks_error *error) {
     if (!usable(&best->at, p, self->stepping))
         return wk_fail(error, WILKS_ERR_DOMAIN, "the log-likelihood or its slope is not finite at the starting values");
     /* Until a step shows otherwise, a concave likelihood is taken to be as nearly quadratic as its rows make usual. */
-    self->regular = self->lik->flags & WK_CONCAVE && self->lik->information_cost > 1.2;
+    self->regular = self->lik->flags & WK_CONCAVE && is_frugal(self->lik);
     self->nonlinearity = 0.25 / (self->lik->observations * unit(self));
     WK_TRY(iterate(self, error));
     return self->holds == self->opt.finish ? WILKS_OK : evaluate_here(self, self->opt.finish, error);
@@ -238,7 +241,8 @@ wilks_status wk_newton_maximize(const wilks_context *ctx, const wk_likelihood *l
                    .previous = INFINITY};
     wk_newton_options *opt = &self.opt;
     if (!opt->max_iterations) opt->max_iterations = 200;
-    if (opt->tolerance == 0) opt->tolerance = lik->observations < 1e4 ? WK_NEWTON_TOLERANCE / 100 : WK_NEWTON_TOLERANCE;
+    if (opt->tolerance == 0)
+        opt->tolerance = wk_passes_are_cheap(lik) ? WK_NEWTON_TOLERANCE / 100 : WK_NEWTON_TOLERANCE;
     if (opt->recession_gain == 0) opt->recession_gain = 1e-10;
     self.stepping = opt->scoring ? WK_WANT_EXPECTED : WK_WANT_OBSERVED;
     if (!opt->finish || (lik->flags & WK_CANONICAL && opt->finish != WK_WANT_PRODUCTS)) opt->finish = self.stepping;

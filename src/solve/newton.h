@@ -9,6 +9,8 @@
 /* Leaves the information at the last point good to about 10 digits. */
 #define WK_NEWTON_TOLERANCE 1e-21
 
+static inline bool wk_passes_are_cheap(const wk_likelihood *lik) { return lik->observations < 1e4; }
+
 typedef struct wk_newton_options {
     size_t max_iterations; /* 0: 200 */
     /* Stops when the Newton decrement squared, per observation and unit of dispersion, is below this.

@@ -141,7 +141,7 @@ WK_INLINE assessed assess_at(const wk_law_of_rows *law, const route by, const wk
 }
 
 /* The Poisson's half deviances, with y log y from a table. Returns false unless the block is full, so that the table
- * pays, and its responses are counts so small that little cancels. */
+ * pays, and its responses are counts so small, and so loosely fitted, that little cancels. */
 static bool add_small_counts(const linked *means, wk_family_rows *rows, vec *sum) {
     enum { SMALL = 64 };
     if (rows->count < WK_BLOCK) return false;
@@ -161,14 +161,16 @@ static bool add_small_counts(const linked *means, wk_family_rows *rows, vec *sum
     for (size_t l = 0; l < WK_LANES; l++) k[l] = (double)l, bound |= (size_t)all[l];
     for (size_t at = 0; at <= bound; at += WK_LANES, k += WK_LANES)
         vec_store(table + at, k * quick_log(vec_max(k, vec_of(1))) - k);
-    vec total = {0};
+    vec total = {0}, fitted = {0};
     for (size_t i = 0; i < WK_BLOCK; i += WK_LANES) {
         vec own = {0};
         _Pragma("GCC unroll 8") for (size_t l = 0; l < WK_LANES; l++) own[l] = table[counts[i + l]];
         fetch_upcoming(rows, 0, i);
+        fitted += vec_load(rows->weight + i) * means[i / WK_LANES].mean;
         total += vec_load(rows->weight + i) *
                  (vec_fma(-vec_load(rows->response + i), means[i / WK_LANES].log_mean, own) + means[i / WK_LANES].mean);
     }
+    if (!(vec_sum(total) > 5e-3 * vec_sum(fitted))) return false;
     *sum = total;
     return true;
 }

@@ -96,9 +96,8 @@ static wilks_status begin(const wilks_context *ctx, wilks_fit *fit, double inter
             WK_TRY(wk_glm_feasible_start(ctx, glm, wk_glm_central_mean(model), optimum->theta, error));
         else
             optimum->theta[glm->basis.parameter_of[0]] = intercept;
-        optimum->iterations = 0;
-        if (warm)
-            WK_TRY(wk_glm_warm_start(ctx, glm, model->null_deviance, optimum->theta, &optimum->iterations, error));
+
+        if (warm) WK_TRY(wk_glm_warm_start(ctx, glm, model->null_deviance, optimum->theta, error));
         WK_TRY(wk_evaluate(ctx, &glm->lik, optimum->theta, WK_WANT_SCORE | WK_WANT_OBSERVED, &optimum->at, error));
         /* A row outside the sample can be so far out that the sample's fit is worse than none. */
         const bool worse = -2 * optimum->at.value > 1.05 * model->null_deviance;

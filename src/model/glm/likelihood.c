@@ -166,6 +166,7 @@ static bool is_concave(const wk_law_of_rows *law) {
 }
 
 wk_glm wk_glm_new(const wk_regression *data, wk_basis basis, wk_law_of_rows law, double observations) {
+    enum { CACHED_SUMS = 16384 };
     wk_glm glm = {.data = data, .basis = basis, .law = law};
     glm.lik = (wk_likelihood){.methods = &wk_glm_likelihood,
                               .size = basis.size,
@@ -178,7 +179,8 @@ wk_glm wk_glm_new(const wk_regression *data, wk_basis basis, wk_law_of_rows law,
     if (!wk_law_has_walls(&law)) glm.lik.flags |= WK_SCORING_HELPS;
     /* With many coefficients, moving and solving with the information costs as much as gathering it. */
     const double rest = (double)(basis.size - basis.diagonal),
-                 factoring = fmin(rest / 50, 8) * rest * (double)basis.size + 8 * (double)basis.sums.size;
+                 factoring = fmin(rest / 50, 8) * rest * (double)basis.size +
+                             8 * fmax((double)basis.sums.size - CACHED_SUMS, 0);
     glm.lik.information_cost += factoring / ((double)(data->frame->used + 1) * row_cost(&glm, false));
     return glm;
 }

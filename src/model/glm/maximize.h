@@ -10,9 +10,9 @@ wilks_status wk_glm_feasible_start(const wilks_context *ctx, const wk_glm *glm, 
                                    wilks_error *error);
 
 /* Moves theta towards the maximum, unchecked, if the rows are enough to make that pay. `deviance` is roughly that at
- * theta. Adds to `*steps` those that it takes on all the rows. */
+ * theta. */
 wilks_status wk_glm_warm_start(const wilks_context *ctx, const wk_glm *glm, double deviance, double *theta,
-                               size_t *steps, wilks_error *error);
+                               wilks_error *error);
 
 /* Corrects an outcome of OK that is not an interior maximum. */
 wilks_status wk_glm_check_arrival(const wilks_context *ctx, const wk_glm *glm, wk_optimum *optimum, wilks_error *error);

@@ -166,11 +166,14 @@ static wilks_status maximize_jointly(const wilks_context *ctx, wilks_fit *fit, w
     wk_optimum optimum = wk_optimum_new(arena, &both.glm.lik);
     if (arena->failed) return wk_out_of_memory(error);
 
+    /* Where passes are cheap, the fit with alpha held takes its own. */
+    const bool polishes = wk_passes_are_cheap(&both.glm.lik);
+
     /* The moment estimate, but not so near the Poisson that the search could miss a maximum further out. */
     memcpy(optimum.theta, fit->optimum.theta, last * sizeof(double));
     optimum.theta[last] = log(fmax(fit->optimum.at.pearson / model->facts.weight - 1, 0.05) / mean);
     const wk_newton_options options = {.max_iterations = fit->options.max_iterations,
-                                       .finish = WK_WANT_EXPECTED,
+                                       .finish = polishes ? 0 : WK_WANT_EXPECTED,
                                        .observe = above_poisson,
                                        .user = &both};
     WK_TRY(wk_newton_maximize(ctx, &both.glm.lik, optimum.theta, &options, &optimum, error));
@@ -184,7 +187,7 @@ static wilks_status maximize_jointly(const wilks_context *ctx, wilks_fit *fit, w
     } else {
         model->theta_error = exp(-optimum.theta[last]) / sqrt(curvature);
     }
-    *arrived = optimum.outcome == WILKS_OUTCOME_OK;
+    *arrived = optimum.outcome == WILKS_OUTCOME_OK && !polishes;
     model->glm.law = both.glm.law;
     model->glm.law.alpha = exp(optimum.theta[last]);
     if (optimum.outcome != WILKS_OUTCOME_BOUNDARY) memcpy(fit->optimum.theta, optimum.theta, last * sizeof(double));

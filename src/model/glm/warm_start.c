@@ -67,7 +67,7 @@ static void solve_by_sample(void *job, double *x) {
 }
 
 static wilks_status start_by_sample(const wilks_context *ctx, wk_arena *arena, const wk_glm *glm, double unit,
-                                    double *theta, size_t *steps, wilks_error *error) {
+                                    double *theta, wilks_error *error) {
     const wk_likelihood *lik = &glm->lik;
     wk_optimum sample = wk_optimum_new(arena, lik);
     by_sample job = {glm, wk_cholesky_new(arena, lik->size, lik->diagonal)};
@@ -77,8 +77,7 @@ static wilks_status start_by_sample(const wilks_context *ctx, wk_arena *arena, c
     if (!(lik->flags & WK_CONCAVE) || sample.outcome != WILKS_OUTCOME_OK) return WILKS_OK;
     WK_TRY(wk_cholesky_factor(ctx, &sample.at.information, 0, 1e-8, &job.factor, error));
     const double rate = 2 * (double)(lik->size * thinning_for(glm)) / (double)glm->data->frame->used;
-    return wk_approach_maximum(ctx, &(wk_approach){lik, &job, evaluate_score, solve_by_sample, rate}, theta, steps,
-                               error);
+    return wk_approach_maximum(ctx, &(wk_approach){lik, &job, evaluate_score, solve_by_sample, rate}, theta, error);
 }
 
 /* Where the levels are too many for a sample, it can still serve the dense columns. */
@@ -163,7 +162,7 @@ static void solve_by_diagonal(void *job, double *x) {
 }
 
 static wilks_status start_by_diagonal(const wilks_context *ctx, wk_arena *arena, const wk_glm *glm, double unit,
-                                      double *theta, size_t *steps, wilks_error *error) {
+                                      double *theta, wilks_error *error) {
     const wk_likelihood *lik = &glm->lik;
     const bool pays = lik->diagonal || lik->information_cost > 4;
     if (!pays || glm->data->frame->used < LEAST_THINNING * WK_CHUNK || !(lik->flags & WK_CONCAVE)) return WILKS_OK;
@@ -173,18 +172,17 @@ static wilks_status start_by_diagonal(const wilks_context *ctx, wk_arena *arena,
     by_diagonal job = {glm, wk_new(arena, double, 2 * size + glm->basis.width), wk_new(arena, double, size), -INFINITY,
                        false};
     if (arena->failed) return wk_out_of_memory(error);
-    return wk_approach_maximum(ctx, &(wk_approach){lik, &job, evaluate_diagonal, solve_by_diagonal, 0.1}, theta, steps,
-                               error);
+    return wk_approach_maximum(ctx, &(wk_approach){lik, &job, evaluate_diagonal, solve_by_diagonal, 0.1}, theta, error);
 }
 
 wilks_status wk_glm_warm_start(const wilks_context *ctx, const wk_glm *glm, double deviance, double *theta,
-                               size_t *steps, wilks_error *error) {
+                               wilks_error *error) {
     const double unit = wk_likelihood_unit(&glm->lik, -deviance / 2);
     if (glm->law.link->zero_at != -INFINITY || !isnan(glm->law.ceiling) || !isfinite(unit)) return WILKS_OK;
     wk_arena arena = {0};
     const wilks_status status = thinning_for(glm) >= LEAST_THINNING
-                                    ? start_by_sample(ctx, &arena, glm, unit, theta, steps, error)
-                                    : start_by_diagonal(ctx, &arena, glm, unit, theta, steps, error);
+                                    ? start_by_sample(ctx, &arena, glm, unit, theta, error)
+                                    : start_by_diagonal(ctx, &arena, glm, unit, theta, error);
     wk_arena_free(&arena);
     return status;
 }
