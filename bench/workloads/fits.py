@@ -1,8 +1,8 @@
 """Maximum likelihood for a distribution, on rows in memory, with standard errors.
 
 SciPy and scikit-learn give no standard errors and are timed without them. iminuit minimises a NumPy cost, with bounds
-and no gradient. It and scikit-learn start near the answer; wilks is given no start. A built-in distribution is also timed
-as the peer of its written twin.
+and no gradient. It and scikit-learn start near the answer; wilks is given no start. A built-in distribution is also
+timed as the peer of its written twin.
 """
 
 from dataclasses import dataclass, field
