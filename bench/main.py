@@ -19,10 +19,12 @@ def row(result: Result) -> str:
 
 def summarize(results: list[Result]) -> None:
     print("\n| Workload | wilks | Fastest peer | Its time | Ratio | Reads |\n|---|--:|---|--:|--:|--:|")
-    for result in results:
-        print(row(result))
+    groups = dict.fromkeys(result.group for result in results)
+    for group in groups:
+        print(f"| **{group[0].upper()}{group[1:]}** | | | | | |")
+        print("\n".join(row(result) for result in results if result.group == group))
     print()
-    for group in dict.fromkeys(result.group for result in results):
+    for group in groups:
         ratios = [r.ratio for r in results if r.group == group and not math.isnan(r.ratio)]
         if ratios:
             print(f"{group}: geometric mean {statistics.geometric_mean(ratios):.1f}x, least {min(ratios):.1f}x")
@@ -41,7 +43,8 @@ def main() -> None:
     parser.add_argument("--all-peers", action="store_true", help="also time the slow peers")
     parser.add_argument("--no-peers", action="store_true")
     options = vars(parser.parse_args())
-    areas = options.pop("area") or sorted(path.stem for path in (Path(__file__).parent / "workloads").glob("*.py"))
+    found = sorted(path.stem for path in (Path(__file__).parent / "workloads").glob("*.py"))
+    areas = options.pop("area") or dict.fromkeys(["regression", "fits", *found])  # the headline ones first
     bench = Bench(**options)
     for area in areas:
         workloads = importlib.import_module(f"workloads.{area}")
