@@ -58,9 +58,9 @@ def bootstrap(bench: Bench, name: str) -> None:
     peer = bench.r(
         data,
         f"library(fastglm); X <- model.matrix({formula}, d); rownames(X) <- NULL; family <- binomial(); set.seed(1); "
-        "start <- fastglmPure(X, d$y, family, method = 2)$coefficients",
+        "estimates <- fastglmPure(X, d$y, family, method = 2)$coefficients",
         "apply(replicate(2000, {i <- sample.int(nrow(X), replace = TRUE); "
-        "fastglmPure(X[i, ], d$y[i], family, start = start, method = 2)$coefficients}), 1, sd)",
+        "fastglmPure(X[i, ], d$y[i], family, start = estimates, method = 2)$coefficients}), 1, sd)",
     )
     bench.compare(name, ours, {"fastglm loop": peer}, group=GROUP, tolerance=0.1)  # the draws differ
 
