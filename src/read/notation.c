@@ -39,7 +39,7 @@ unsigned wk_find_writings(const wk_block *block, size_t source, const double *va
         wk_span cell = wk_cell_at(&block->cells, block->cells.firsts[row] + source);
         if (cell.length < 3 || !memchr(cell.text, '.', cell.length)) {
             const bool hundreds = fabs(values[row]) >= 100 && fabs(values[row]) < 999; /* 999 is often a code */
-            found |= WK_WRITES_WHOLE | (hundreds ? WK_WRITES_HUNDREDS : 0);
+            found |= hundreds ? WK_WRITES_HUNDREDS : 0;
         } else if (could_be_grouped(cell = wk_cell_trim(cell), '.')) {
             if (!(found & (WK_WRITES_PADDED | WK_WRITES_UNPADDED))) *first_point = row;
             found |= cell.text[cell.length - 1] == '0' ? WK_WRITES_PADDED : WK_WRITES_UNPADDED;
@@ -53,7 +53,7 @@ unsigned wk_find_writings(const wk_block *block, size_t source, const double *va
 /* Tabs need more evidence than semicolons: a writer of decimals that trimmed 980.000 would also trim 1.250. */
 static bool may_be_thousands(const wk_layout *layout, unsigned writings) {
     if (!(writings & (WK_WRITES_PADDED | WK_WRITES_UNPADDED))) return false;
-    if (layout->separator == ';') return writings & WK_WRITES_WHOLE || !(writings & WK_WRITES_UNPADDED);
+    if (layout->separator == ';') return true;
     return layout->has_decimal_commas || (writings & WK_WRITES_HUNDREDS && writings & WK_WRITES_PADDED);
 }
 

@@ -19,11 +19,10 @@ typedef struct wk_example {
 
 /* How a column's numbers are written, where a point might mark thousands. */
 typedef enum wk_writing {
-    WK_WRITES_WHOLE = 1,
-    WK_WRITES_HUNDREDS = 2,  /* 980 */
-    WK_WRITES_PADDED = 4,    /* 1.250 */
-    WK_WRITES_UNPADDED = 8,  /* 1.251 */
-    WK_WRITES_DECIMALS = 16, /* 1.25, which cannot be thousands */
+    WK_WRITES_HUNDREDS = 1, /* 980 */
+    WK_WRITES_PADDED = 2,   /* 1.250 */
+    WK_WRITES_UNPADDED = 4, /* 1.251 */
+    WK_WRITES_DECIMALS = 8, /* 1.25, which cannot be thousands */
 } wk_writing;
 
 /* A column that is being loaded. */

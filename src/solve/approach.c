@@ -1,4 +1,4 @@
-/* Limited-memory BFGS, preconditioned by the caller's stand-in (Nocedal and Wright 2006, section 7.2). */
+/* Limited-memory BFGS, preconditioned by the caller's stand-in. */
 #include "solve/approach.h"
 
 #include "base/fold.h"

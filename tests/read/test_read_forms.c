@@ -132,6 +132,7 @@ static void these_are_never_read_silently(void **state) {
         {"x,y\n1,2\n2,<0.01\n3,4\n", "line 3", "--missing '<0.01'"},
         {"x,y\n1,70 kg\n2,82 kg\n3,65 kg\n", "with a unit", "--strip 'kg'"},
         {"x,y\n1,2\nx,y\n3,4\n", "line 3", "repeats the header"},
+        {"x;y\n1;1.251\n2;12.400\n", "the point in", "--thousands ."},
         {"x;y\n1;980\n2;1.250\n3;12.400\n", "the point in", "--thousands ."},
         {"d,y\n2024-01-05,2\n2024-01-06,3\n", "line 2", "a date or time"},
         {"d,y\n5/1/2024,2\n6/1/2024,3\n", "line 2", "a date or time"},
