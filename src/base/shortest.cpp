@@ -5,6 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+
+#ifndef __clang__ // GCC sees it copy a flag for trailing zeros that it has not set, and that is not read here
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <dragonbox/dragonbox.h>
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "digits are packed into words with the first one lowest");
