@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstring>
 
-#ifndef __clang__ // GCC sees it copy a flag for trailing zeros that it has not set, and that is not read here
+#ifndef __clang__ // GCC sees it copy a result whose sign it sets only afterwards
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #endif
 #include <dragonbox/dragonbox.h>
