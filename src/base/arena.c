@@ -20,9 +20,9 @@ enum { LARGEST_SHARED = BLOCK_BYTES / 4 };
 static size_t padding(const char *at, size_t alignment) { return -(uintptr_t)at & (alignment - 1); }
 
 void wk_prefer_huge_pages(void *memory, size_t bytes) {
-    enum { HUGE_PAGE = 2 << 20 };
-    const size_t skip = padding(memory, HUGE_PAGE);
-    if (bytes >= 2 * HUGE_PAGE) madvise((char *)memory + skip, (bytes - skip) & -(size_t)HUGE_PAGE, MADV_HUGEPAGE);
+    const size_t skip = padding(memory, WK_HUGE_PAGE);
+    if (bytes >= 2 * WK_HUGE_PAGE)
+        madvise((char *)memory + skip, (bytes - skip) & -(size_t)WK_HUGE_PAGE, MADV_HUGEPAGE);
 }
 
 /* calloc gets large blocks already zeroed from the system; a shared one is zeroed piece by piece. */

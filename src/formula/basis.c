@@ -72,9 +72,9 @@ void wk_basis_spread(const wk_basis *basis, const double *theta, double *flat) {
 }
 
 /* The parameters from `first` that are of one slot, or all dense. */
-static size_t end_of_run(const wk_basis *basis, size_t first, size_t limit) {
+static size_t end_of_run(const wk_basis *basis, size_t first) {
     size_t end = first + 1;
-    while (end < limit && basis->places[end].slot == basis->places[first].slot) end++;
+    while (end < basis->size && basis->places[end].slot == basis->places[first].slot) end++;
     return end;
 }
 
@@ -111,23 +111,25 @@ static void collect_information(const wk_basis *basis, const double *sums, wk_ma
     for (size_t i = 0; i < basis->diagonal; i++)
         information->lead[i] = sums[wk_basis_product_at(basis, basis->places[i], basis->places[i])];
     for (size_t first = 0, end; first < basis->size; first = end) {
-        end = end_of_run(basis, first, basis->size);
+        end = end_of_run(basis, first);
         for (size_t left = basis->diagonal, right; left < basis->size; left = right) {
-            right = end_of_run(basis, left, basis->size);
+            right = end_of_run(basis, left);
             const bool alike = basis->places[first].slot == basis->places[left].slot;
             (alike ? collect_alike : collect_crossed)(basis, sums, first, end, left, right, information);
         }
     }
 }
 
+/* Where X'u is when the sums hold X'WX too. */
+static size_t score_among_products(const wk_basis *basis, wk_design_column place) {
+    if (place.slot == SIZE_MAX) return basis->width * basis->width + place.flat;
+    return basis->sums.records + (place.flat - basis->design->dense_count) * basis->sums.record_size;
+}
+
 void wk_basis_collect(const wk_basis *basis, const double *sums, double *score, wk_matrix *information) {
-    const wk_design *design = basis->design;
     for (size_t i = 0; i < basis->size; i++) {
         const wk_design_column place = basis->places[i];
-        score[i] = sums[!information ? score_at(design, place)
-                        : place.slot == SIZE_MAX
-                            ? basis->width * basis->width + place.flat
-                            : basis->sums.records + (place.flat - design->dense_count) * basis->sums.record_size];
+        score[i] = sums[information ? score_among_products(basis, place) : score_at(basis->design, place)];
     }
     if (information) collect_information(basis, sums, information);
 }

@@ -83,7 +83,6 @@ typedef struct wk_rows {
     const double *prior, *freq; /* each NULL when not given */
     size_t first;
     const uint16_t *offsets; /* of each row from `first`; NULL when none was left out */
-
 } wk_rows;
 
 /* A row's index in the table. */

@@ -3,10 +3,10 @@
 #ifndef WK_TABLE_PAGES_H
 #define WK_TABLE_PAGES_H
 
+#include "base/arena.h"
+
 #include <stdlib.h>
 #include <sys/mman.h>
-
-enum { WK_HUGE_PAGE = 2 << 20 };
 
 static inline void *wk_pages_new(size_t bytes) {
     if (bytes < WK_HUGE_PAGE) return calloc(bytes + 1, 1);

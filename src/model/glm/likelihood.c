@@ -83,10 +83,11 @@ static wilks_status accumulate(const void *argument, const wk_rows *rows, void *
     double *sums = (double *)partial + HEADER;
     const struct wk_sum_kernels *add = job->sweep.sums;
     const bool information = job->want & WK_WANT_INFORMATION;
-    const bool constant = wk_law_is_least_squares(&job->sweep.glm->law) && !(job->want & WK_WANT_PRODUCTS);
+    const bool least_squares = wk_law_is_least_squares(&job->sweep.glm->law);
+    const bool constant = least_squares && !(job->want & WK_WANT_PRODUCTS);
     for (size_t first = 0; first < rows->count; first += WK_BLOCK) {
         wk_glm_load(&job->sweep, rows, first, scratch);
-        if (!wk_law_is_least_squares(&job->sweep.glm->law)) share_fetching(scratch);
+        if (!least_squares) share_fetching(scratch);
         wk_glm_assess(&job->sweep, job->want & WK_WANT_OBSERVED, job->shape, block, partial);
         for (size_t i = 0; job->want & WK_WANT_PRODUCTS && i < block->count; i++)
             block->information[i] = block->score[i] * block->score[i] / (rows->freq ? rows->freq[first + i] : 1);
