@@ -70,6 +70,13 @@ def run(bench: Bench) -> None:
                 )
         compare_reading(
             bench,
+            "95 MB numeric CSV to a linear fit",
+            path,
+            lambda: numbers(500_000).write_csv(path, float_precision=6),
+            "y ~ .",
+        )
+        compare_reading(
+            bench,
             "115 MB quoted CSV to a linear fit",
             path,
             lambda: numbers(500_000).write_csv(path, float_precision=6, quote_style="always"),
